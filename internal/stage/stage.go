@@ -1,0 +1,62 @@
+// Package stage puts real processes in place for tests: trees of actors that the test binary plays
+// itself, and on Linux, private pid namespaces and crowds.
+package stage
+
+import (
+	"os"
+	"os/exec"
+	"testing"
+	"time"
+)
+
+// Main must be called from TestMain. In an actor it plays the role and never returns.
+func Main(m *testing.M) {
+	if script := os.Getenv(roleVariable); script != "" {
+		play(script)
+	}
+	code := m.Run()
+	removeBuilds()
+	os.Exit(code)
+}
+
+// Skip skips a test that this machine cannot run, and says why. Where PROCTREE_NO_SKIP is set, as
+// under CI, which provides every tool and privilege, the test fails instead.
+func Skip(t testing.TB, why string) {
+	t.Helper()
+	if os.Getenv("PROCTREE_NO_SKIP") != "" {
+		t.Fatalf("may not skip: %s", why)
+	}
+	t.Skip(why)
+}
+
+// Tool returns the path of the first of these programs that is installed, or skips the test.
+func Tool(t testing.TB, names ...string) string {
+	t.Helper()
+	for _, name := range names {
+		if path, err := exec.LookPath(name); err == nil {
+			return path
+		}
+	}
+	Skip(t, "needs "+names[0]+" on the PATH")
+	return ""
+}
+
+// Until polls for a condition. Its limit is far beyond any honest wait: it only ends a hung test.
+func Until(t testing.TB, what string, done func() bool) {
+	t.Helper()
+	deadline := time.Now().Add(2 * time.Minute)
+	for pause := time.Millisecond; !done(); pause = min(2*pause, 100*time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+		time.Sleep(pause)
+	}
+}
+
+// Must fails the test on an error.
+func Must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

@@ -1,0 +1,172 @@
+package snapshot
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+)
+
+const (
+	// patience is the longest that a batch waits for slow reads once all the others are done.
+	patience = 500 * time.Millisecond
+	// handoff is how long a read may hold up the queue before another thread takes the rest.
+	handoff = 20 * time.Millisecond
+	// maxStuck bounds the threads that one guard can lose to reads that never return.
+	maxStuck = 256
+)
+
+var errTooManyStuck = fmt.Errorf("%d reads have not returned: %w", maxStuck, context.DeadlineExceeded)
+
+// guard runs reads that the kernel may never answer. Such a read cannot be cancelled, so the guard
+// leaves its thread behind, and starts no other read on that pid until it is back.
+type guard struct {
+	mu sync.Mutex
+	// stuck counts, by pid, the reads that have been holding up a queue.
+	stuck map[int]int
+}
+
+// worker is one thread of a batch.
+type worker struct {
+	pid   int // what it is reading, or 0
+	stuck bool
+}
+
+// batch is one run of reads through a guard. The guard's lock covers it.
+type batch[T any] struct {
+	*guard
+	pids     []int
+	results  []T
+	answered []bool
+	// newRead makes the read function of one worker, so that each has its own buffers.
+	newRead func() func(i int, result *T)
+
+	next    int     // the first pid that no worker has taken
+	pending int     // reads that are taken and not answered
+	current *worker // the only worker that may take more
+	drained chan struct{}
+	closed  bool
+}
+
+// readGuarded reads each pid, and reports which reads were answered in time. The error says that
+// some were not even tried.
+func readGuarded[T any](ctx context.Context, g *guard, pids []int, newRead func() func(i int, result *T)) ([]T, []bool, error) {
+	b := &batch[T]{
+		guard: g, pids: pids, newRead: newRead,
+		results: make([]T, len(pids)), answered: make([]bool, len(pids)), drained: make(chan struct{}),
+	}
+	err := b.supervise(ctx)
+
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	b.closed = true
+	b.markStuck()
+	if b.next == len(pids) {
+		err = nil
+	}
+	return b.results, b.answered, err
+}
+
+// supervise replaces the worker whenever it stalls, until every read is back or has had its time.
+func (b *batch[T]) supervise(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	wait := patience
+	if deadline, ok := ctx.Deadline(); ok {
+		wait = min(wait, time.Until(deadline)/4)
+	}
+	tick := time.NewTicker(handoff)
+	defer tick.Stop()
+
+	var giveUp <-chan time.Time
+	for position := 0; ; {
+		b.mu.Lock()
+		var err error
+		switch {
+		case b.next == len(b.pids) && b.current != nil:
+			if giveUp == nil {
+				giveUp = time.After(wait)
+			}
+		case b.next == position:
+			err = b.replaceWorker()
+		}
+		position = b.next
+		b.mu.Unlock()
+		if err != nil {
+			return err
+		}
+
+		select {
+		case <-tick.C:
+		case <-b.drained:
+			return nil
+		case <-giveUp:
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func (b *batch[T]) replaceWorker() error {
+	b.markStuck()
+	if len(b.stuck) >= maxStuck {
+		return errTooManyStuck
+	}
+	b.current = &worker{}
+	go b.work(b.current)
+	return nil
+}
+
+// markStuck keeps other reads off the pid that the current worker is reading, if it is reading one.
+func (b *batch[T]) markStuck() {
+	w := b.current
+	if w == nil || w.pid == 0 || w.stuck {
+		return
+	}
+	if b.stuck == nil {
+		b.stuck = map[int]int{}
+	}
+	w.stuck = true
+	b.stuck[w.pid]++
+}
+
+func (b *batch[T]) work(w *worker) {
+	read := b.newRead()
+	var result, zero T
+
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for !b.closed && b.current == w && b.next < len(b.pids) {
+		i := b.next
+		b.next++
+		if b.stuck[b.pids[i]] > 0 {
+			continue
+		}
+		w.pid, result = b.pids[i], zero
+		b.pending++
+		b.mu.Unlock()
+		read(i, &result)
+		b.mu.Lock()
+		b.pending--
+		b.release(w)
+		if !b.closed { // otherwise the results belong to the caller by now
+			b.results[i], b.answered[i] = result, true
+		}
+	}
+	if !b.closed && b.next == len(b.pids) && b.pending == 0 {
+		b.closed = true
+		close(b.drained)
+	}
+}
+
+// release notes that the worker's read has returned.
+func (g *guard) release(w *worker) {
+	if w.stuck {
+		if g.stuck[w.pid]--; g.stuck[w.pid] == 0 {
+			delete(g.stuck, w.pid)
+		}
+	}
+	*w = worker{}
+}

@@ -1,0 +1,9 @@
+//go:build !linux
+
+package snapshot
+
+import "runtime"
+
+func openBackend(opts Options) (backend, error) {
+	return nil, errNoSuchSource(opts.Source, runtime.GOOS)
+}

@@ -1,0 +1,142 @@
+package snapshot
+
+import "time"
+
+// Process is one row of a census. Known says which of its fields were read.
+type Process struct {
+	PID int
+	// PPID is the parent as the system reports it. On Windows that process may have ended, and its
+	// pid may belong to another.
+	PPID int
+	// Name is the kernel's name for the process. It is untrusted, and need not be valid UTF-8.
+	Name string
+	// Start is the raw start time of [Identity]. StartTime is the same moment on the wall clock.
+	Start     uint64
+	StartTime time.Time
+	// Session is the POSIX session on Linux, and the logon session on Windows.
+	Session int
+	Usage
+	// Faults counts page faults. A process cannot exec without adding to it.
+	Faults uint64
+	// Exit is how a zombie ended.
+	Exit Exit
+
+	Known    Field
+	State    State
+	Activity Activity // of an alive process
+	Reason   Reason   // of an unverifiable one
+	// Kernel marks a kernel thread, or one of the system's own pseudo-processes.
+	Kernel bool
+	// IgnoresHangup says that SIGHUP is ignored, as under nohup.
+	IgnoresHangup bool
+}
+
+// Identity returns the identity of the process, or the zero Identity if it could not be read.
+func (p *Process) Identity() Identity {
+	if !p.Known.Has(FieldIdentity) {
+		return Identity{}
+	}
+	return Identity{PID: p.PID, Start: p.Start}
+}
+
+// Usage is what a process holds and has spent, without its children.
+type Usage struct {
+	Threads              int
+	ResidentBytes        uint64
+	UserTime, SystemTime time.Duration
+}
+
+// Exit is how a process ended: by Signal if that is not 0, otherwise with Code.
+type Exit struct {
+	Code   uint32
+	Signal int32
+}
+
+// exitFromWaitStatus decodes the status word that Linux and macOS give to wait.
+func exitFromWaitStatus(status uint32) Exit {
+	if signal := status & 0x7f; signal != 0 {
+		return Exit{Signal: int32(signal)}
+	}
+	return Exit{Code: status >> 8 & 0xff}
+}
+
+// Field is a set of facts about a process. A fact outside a Known set was not read, and its zero
+// value means nothing.
+type Field uint32
+
+// The facts of a [Process]. Where a census lacks threads, memory or CPU, [Reader.Inspect] has them.
+const (
+	FieldIdentity Field = 1 << iota // Start, StartTime
+	FieldTopology                   // PPID, Name
+	FieldSession
+	FieldThreads
+	FieldMemory // ResidentBytes
+	FieldCPU    // UserTime, SystemTime
+	FieldFaults
+	FieldExit
+
+	// The facts of [Details].
+
+	FieldCommandLine // Args, CommandLine
+	FieldExecutable
+	FieldUser
+	FieldCgroup        // Linux
+	FieldStreams       // Linux: Stdout, Stderr
+	FieldNamespaceInit // Linux
+	FieldReparented    // macOS
+
+	// FieldUsage is all of [Usage].
+	FieldUsage = FieldThreads | FieldMemory | FieldCPU
+)
+
+// Has reports whether f holds every fact of want.
+func (f Field) Has(want Field) bool { return f&want == want }
+
+// State is what a census found a process to be. The fourth state, omitted, has no row.
+type State uint8
+
+// The states of a row.
+const (
+	// Unverifiable is not proven gone, yet its identity or state is unknown.
+	Unverifiable State = iota
+	// Alive has not exited. It may be stopped, or in the middle of exiting.
+	Alive
+	// Zombie has exited and is not yet reaped. On Windows, its object is still held open.
+	Zombie
+)
+
+func (s State) String() string { return [...]string{"unverifiable", "alive", "zombie"}[s] }
+
+// Activity is what an alive process is doing.
+type Activity uint8
+
+// The activities.
+const (
+	ActivityUnknown Activity = iota
+	ActivityRunning
+	ActivitySleeping
+	ActivityBlocked // in an uninterruptible wait
+	ActivityStopped // by a signal or a debugger
+	ActivityExiting
+	ActivityLeaderless // its main thread left while others run
+)
+
+func (a Activity) String() string {
+	return [...]string{"unknown", "running", "sleeping", "blocked", "stopped", "exiting", "leaderless"}[a]
+}
+
+// Reason is why a process is unverifiable.
+type Reason uint8
+
+// The reasons.
+const (
+	ReasonNone            Reason = iota
+	ReasonDenied                 // the system refused the read, or hides the process
+	ReasonIdentityChanged        // the pid changed hands between two reads
+	ReasonTimeout                // the read did not return in time
+	ReasonUnreadable             // any other failure, or a record that makes no sense
+)
+
+func (r Reason) String() string {
+	return [...]string{"", "denied", "identity_changed", "timeout", "unreadable"}[r]
+}

@@ -1,0 +1,179 @@
+package snapshot
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// statSize holds any stat file: 52 numbers of at most 21 bytes, and a name of at most 64.
+const statSize = 2048
+
+// procfs is the Linux back end that reads /proc.
+type procfs struct {
+	root string
+	// A stuck cmdline must not keep a census from reading stat, so each has its own guard.
+	statGuard, detailGuard guard
+	// hook lets a test act between two reads. It is called before each step, with the step's name.
+	hook func(step string, pid int)
+
+	mu   sync.Mutex
+	boot time.Time
+}
+
+func openProcfs(root string) (*procfs, error) {
+	s := &procfs{root: root, hook: func(string, int) {}}
+	if _, err := s.mount(); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *procfs) source() Source { return SourceProcfs }
+func (s *procfs) close() error   { return nil }
+
+func (s *procfs) census(ctx context.Context) (*Census, error) {
+	m, err := s.mount()
+	if err != nil {
+		return nil, err
+	}
+	pids, err := s.list()
+	if err != nil {
+		return nil, err
+	}
+	rows, err := s.readRows(ctx, m, pids)
+	if err != nil {
+		return nil, fmt.Errorf("reading %d processes: %w", len(pids), err)
+	}
+	c := &Census{Processes: slices.DeleteFunc(rows, func(p Process) bool { return p.PID == 0 })}
+	c.Omitted = len(pids) - len(c.Processes)
+	s.describe(c, m)
+	return c, nil
+}
+
+// list returns the pids in the mount, which the kernel gives in ascending order.
+func (s *procfs) list() ([]int, error) {
+	dir, err := os.Open(s.root)
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	names, err := dir.Readdirnames(0)
+	if err != nil {
+		return nil, err
+	}
+	pids := make([]int, 0, len(names))
+	for _, name := range names {
+		if name[0] > '9' {
+			continue
+		}
+		if pid, err := strconv.Atoi(name); err == nil {
+			pids = append(pids, pid)
+		}
+	}
+	return pids, nil
+}
+
+// readRows reads a row for each pid. The row of a process that is proven gone is zero.
+func (s *procfs) readRows(ctx context.Context, m procMount, pids []int) ([]Process, error) {
+	rows, answered, err := readGuarded(ctx, &s.statGuard, pids, func() func(int, *Process) {
+		r := &rowReader{procfs: s, mount: m}
+		return func(i int, p *Process) { r.read(pids[i], p) }
+	})
+	for i, ok := range answered {
+		if !ok {
+			rows[i] = Process{PID: pids[i], Reason: ReasonTimeout}
+		}
+	}
+	return rows, err
+}
+
+// rowReader holds the buffers of one thread.
+type rowReader struct {
+	*procfs
+	mount procMount
+	name  string // of the last row: siblings come in runs, and can share it
+	path  []byte
+	stat  [statSize]byte
+}
+
+// read fills p from one read of stat, so all of the row belongs to one process.
+func (r *rowReader) read(pid int, p *Process) {
+	r.path = append(append(r.path[:0], r.root...), '/')
+	r.path = append(strconv.AppendInt(r.path, int64(pid), 10), "/stat"...)
+
+	t, err := r.readTask(unix.AT_FDCWD, string(r.path), pid, &r.stat)
+	if err != nil {
+		if why := r.mount.reason(pid, err); why != ReasonNone {
+			*p = Process{PID: pid, Reason: why}
+		}
+		return
+	}
+	if r.name != string(t.name) {
+		r.name = string(t.name)
+	}
+	r.mount.fill(p, pid, &t)
+	p.Name = r.name
+}
+
+// readTask reads the stat of a process. What is being reaped, or is only a thread, gives ESRCH.
+func (s *procfs) readTask(dir int, path string, pid int, buf *[statSize]byte) (task, error) {
+	// When a thread execs, it takes over the pid and the old main thread is reaped. So one such row
+	// is no proof that the process is gone.
+	for range 2 {
+		if t, err := s.readStat(dir, path, pid, buf); err != nil || !t.reaped() && !t.isThread {
+			return t, err
+		}
+	}
+	return task{}, unix.ESRCH
+}
+
+func (s *procfs) readStat(dir int, path string, pid int, buf *[statSize]byte) (task, error) {
+	s.hook("open", pid)
+	fd, err := uninterrupted(func() (int, error) { return unix.Openat(dir, path, unix.O_RDONLY|unix.O_CLOEXEC, 0) })
+	if err != nil {
+		return task{}, err
+	}
+	defer unix.Close(fd)
+	s.hook("read", pid)
+	n, err := uninterrupted(func() (int, error) { return unix.Read(fd, buf[:]) })
+	if err != nil {
+		return task{}, err
+	}
+	return parseStat(buf[:n])
+}
+
+// reason says what a failed read of a process means. ReasonNone means that it is proven gone.
+func (m procMount) reason(pid int, err error) Reason {
+	switch {
+	case errors.Is(err, unix.ESRCH):
+		return ReasonNone
+	case errors.Is(err, unix.ENOENT):
+		// A hidden process looks just like a missing one, and only the null signal tells them apart.
+		if m.hidePID && (m.foreign || !errors.Is(unix.Kill(pid, 0), unix.ESRCH)) {
+			return ReasonDenied
+		}
+		return ReasonNone
+	case errors.Is(err, fs.ErrPermission):
+		return ReasonDenied
+	default:
+		return ReasonUnreadable
+	}
+}
+
+// uninterrupted repeats a system call that a signal cut short.
+func uninterrupted(call func() (int, error)) (int, error) {
+	for {
+		if n, err := call(); !errors.Is(err, unix.EINTR) {
+			return n, err
+		}
+	}
+}

@@ -1,0 +1,97 @@
+package snapshot
+
+import (
+	"context"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// pollInterval paces a wait that cannot have a pidfd.
+const pollInterval = 10 * time.Millisecond
+
+func (s *procfs) probe(ctx context.Context, pid int) Result {
+	m, err := s.mount()
+	if err != nil {
+		return unverifiable(ReasonUnreadable)
+	}
+	rows, _ := s.readRows(ctx, m, []int{pid}) // on an error the row says "timeout"
+	if rows[0].PID == 0 {
+		return Result{Verdict: VerdictGone}
+	}
+	return resultOf(&rows[0])
+}
+
+func (s *procfs) wait(ctx context.Context, alive Result) Result {
+	id := alive.Identity
+	// The last look comes after ctx is done. The guard still bounds it.
+	look := func() Result { return s.probe(context.WithoutCancel(ctx), id.PID).expecting(id) }
+
+	pidfd, err := s.openPidfd(id.PID)
+	if err != nil {
+		return pollUntilEnded(ctx, look)
+	}
+	defer pidfd.Close()
+	// The pid may have changed hands before the open. If it has not by now, the pidfd is the right one.
+	if res := look(); res.Verdict != VerdictAlive {
+		return res
+	}
+	conn, err := pidfd.SyscallConn()
+	if err != nil {
+		return unverifiable(ReasonUnreadable)
+	}
+	defer context.AfterFunc(ctx, func() { _ = pidfd.SetReadDeadline(time.Now()) })()
+	if err := conn.Read(pidfdEnded); err != nil {
+		return pollUntilEnded(ctx, look)
+	}
+
+	res := look()
+	if res.Verdict != VerdictZombie {
+		res = Result{Verdict: VerdictGone}
+		_ = conn.Control(func(fd uintptr) { res.Exit = pidfdExit(int(fd)) }) // fails only once closed
+	}
+	return res
+}
+
+// openPidfd fails before Linux 5.3, under some sandboxes, and for the pids of another namespace.
+func (s *procfs) openPidfd(pid int) (*os.File, error) {
+	if m, err := s.mount(); err != nil || m.foreign {
+		return nil, unix.EXDEV
+	}
+	fd, err := unix.PidfdOpen(pid, 0)
+	if err != nil {
+		return nil, err
+	}
+	_ = unix.SetNonblock(fd, true) // hands it to the runtime's poller; cannot fail on an open descriptor
+	return os.NewFile(uintptr(fd), "pidfd"), nil
+}
+
+func pidfdEnded(fd uintptr) bool {
+	n, err := uninterrupted(func() (int, error) {
+		return unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
+	})
+	return err == nil && n > 0
+}
+
+// pidfdExit returns how a process that is already reaped ended. Linux keeps that from 6.15 on.
+func pidfdExit(fd int) *Exit {
+	info := unix.PidfdInfo{Mask: unix.PIDFD_INFO_EXIT}
+	if unix.IoctlPidfdInfo(fd, &info) != nil || info.Mask&unix.PIDFD_INFO_EXIT == 0 {
+		return nil
+	}
+	return new(exitFromWaitStatus(uint32(info.Exit_code)))
+}
+
+func pollUntilEnded(ctx context.Context, look func() Result) Result {
+	for {
+		over := ctx.Err() != nil
+		if res := look(); over || res.Verdict != VerdictAlive {
+			return res
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(pollInterval):
+		}
+	}
+}

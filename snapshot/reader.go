@@ -1,0 +1,105 @@
+package snapshot
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// Source is a way of taking a census.
+type Source string
+
+// The sources. Each system has one, but for Linux, which has two that give the same rows.
+const (
+	SourceAuto    Source = "auto"
+	SourceProcfs  Source = "procfs"
+	SourceBPF     Source = "bpf"
+	SourceNTQuery Source = "ntquery"
+	SourceSysctl  Source = "sysctl"
+)
+
+// Options configure a Reader. The zero value reads this host in the cheapest way that works.
+type Options struct {
+	// Source is SourceAuto if empty. A source that is asked for by name and cannot work is an error.
+	Source Source
+	// ProcFS is where procfs is mounted on Linux; /proc if empty.
+	ProcFS string
+	// OnFallback, if set, is told why SourceAuto passed over a cheaper source.
+	OnFallback func(error)
+}
+
+// ErrSelfMissing fails a census that should list the caller and does not: nothing in it can be trusted.
+var ErrSelfMissing = errors.New("the process list lacks the reader's own process")
+
+// backend is one system's half of a Reader. Its methods may be called concurrently.
+type backend interface {
+	source() Source
+	// census may leave rows unsorted and Time unset. It sets Self if the caller should be listed.
+	census(ctx context.Context) (*Census, error)
+	// inspect answers for each identity, in order.
+	inspect(ctx context.Context, ids []Identity, want Field) []Details
+	// probe judges whichever process has the pid, which is positive.
+	probe(ctx context.Context, pid int) Result
+	// wait blocks until the process that a probe found alive has ended or ctx is done, and judges it again.
+	wait(ctx context.Context, alive Result) Result
+	bootID() (string, error)
+	close() error
+}
+
+// Reader reads the processes of one host. It is safe for concurrent use. Keep one for many calls: it
+// remembers reads that never returned, so as not to start another on the same process.
+type Reader struct {
+	backend backend
+}
+
+// Open checks that the source works, and returns a Reader for it.
+func Open(opts Options) (*Reader, error) {
+	if opts.Source == "" {
+		opts.Source = SourceAuto
+	}
+	b, err := openBackend(opts)
+	if err != nil {
+		return nil, err
+	}
+	return &Reader{backend: b}, nil
+}
+
+func errNoSuchSource(s Source, system string) error {
+	return fmt.Errorf("there is no census source %q on %s", s, system)
+}
+
+// Close releases what the source holds.
+func (r *Reader) Close() error { return r.backend.close() }
+
+// Source returns the source in use, which is never SourceAuto.
+func (r *Reader) Source() Source { return r.backend.source() }
+
+// BootID names the current boot. Identities from different boots must not be compared.
+func (r *Reader) BootID() (string, error) { return r.backend.bootID() }
+
+// Census lists every process. A process that cannot be read costs its own row, which is
+// unverifiable; an error means that the list as a whole could not be had before ctx was done.
+func (r *Reader) Census(ctx context.Context) (*Census, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	c, err := r.backend.census(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c.finish(time.Now())
+	if _, listed := c.Index(c.Self); c.Self != 0 && !listed {
+		return nil, ErrSelfMissing
+	}
+	return c, nil
+}
+
+// Inspect reads the wanted facts of each process, and answers in the same order. A fact that is
+// denied, slow or unknown to this system is left out of Known, and costs no other process anything.
+func (r *Reader) Inspect(ctx context.Context, ids []Identity, want Field) []Details {
+	if len(ids) == 0 {
+		return nil
+	}
+	return r.backend.inspect(ctx, ids, want)
+}
