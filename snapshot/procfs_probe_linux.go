@@ -8,9 +8,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// pollInterval paces a wait that cannot have a pidfd.
-const pollInterval = 10 * time.Millisecond
-
 func (s *procfs) probe(ctx context.Context, pid int) Result {
 	m, err := s.mount()
 	if err != nil {
@@ -81,17 +78,4 @@ func pidfdExit(fd int) *Exit {
 		return nil
 	}
 	return new(exitFromWaitStatus(uint32(info.Exit_code)))
-}
-
-func pollUntilEnded(ctx context.Context, look func() Result) Result {
-	for {
-		over := ctx.Err() != nil
-		if res := look(); over || res.Verdict != VerdictAlive {
-			return res
-		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(pollInterval):
-		}
-	}
 }
