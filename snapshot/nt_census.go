@@ -1,0 +1,105 @@
+package snapshot
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+)
+
+const (
+	// ntTableAttempts bounds the reads of a table that outgrows the buffer each time.
+	ntTableAttempts = 8
+	// ntTableStart holds a small server's table. The buffer grows to what this host needs, and is kept.
+	ntTableStart = 256 << 10
+
+	// The layout of SYSTEM_TIMEOFDAY_INFORMATION.
+	ntTimeOfDayBoot = 0
+	ntTimeOfDayBias = 32
+	ntTimeOfDaySize = 48
+)
+
+// ntquery is the Windows source.
+type ntquery struct {
+	kernel ntKernel
+	self   int
+	now    func() time.Time
+	// boot is when the system started, by the clock as it was set then.
+	boot uint64
+
+	tableMu   sync.Mutex
+	tableBuf  []byte
+	tableRows int
+
+	// censusMu keeps censuses in order, as each leaves its traces for the next.
+	censusMu sync.Mutex
+	traces   []ntTrace
+
+	detailGuard guard
+}
+
+func openNTQuery(kernel ntKernel, self int) (*ntquery, error) {
+	day := make([]byte, ntTimeOfDaySize)
+	if _, err := kernel.querySystem(ntSystemTimeOfDay, day); err != nil {
+		return nil, fmt.Errorf("reading the boot time: %w", err)
+	}
+	// Setting the clock adds the step to both the boot time and its bias.
+	boot := ntUint64(day, ntTimeOfDayBoot) - ntUint64(day, ntTimeOfDayBias)
+	return &ntquery{kernel: kernel, self: self, now: time.Now, boot: boot, tableBuf: make([]byte, ntTableStart)}, nil
+}
+
+func (s *ntquery) source() Source          { return SourceNTQuery }
+func (s *ntquery) bootID() (string, error) { return strconv.FormatUint(s.boot, 10), nil }
+func (s *ntquery) close() error            { return nil }
+
+func (s *ntquery) census(ctx context.Context) (*Census, error) {
+	s.censusMu.Lock()
+	defer s.censusMu.Unlock()
+	c, err := s.table()
+	if err != nil {
+		return nil, err
+	}
+	zombies := s.findZombies(ctx, c)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	c.Processes = append(c.Processes, zombies...)
+	return c, nil
+}
+
+// table lists every process that has not exited, sorted, without opening any.
+func (s *ntquery) table() (*Census, error) {
+	rows, err := s.readTable()
+	if err != nil {
+		return nil, fmt.Errorf("reading the process table: %w", err)
+	}
+	// The kernel lists by age and locks nothing, so a pid can change hands and be listed again.
+	slices.Reverse(rows)
+	slices.SortStableFunc(rows, func(a, b Process) int { return cmp.Compare(a.PID, b.PID) })
+	kept := slices.CompactFunc(rows, func(a, b Process) bool { return a.PID == b.PID })
+	return &Census{Processes: kept, Omitted: len(rows) - len(kept), Self: s.self}, nil
+}
+
+func (s *ntquery) readTable() ([]Process, error) {
+	s.tableMu.Lock()
+	defer s.tableMu.Unlock()
+	for range ntTableAttempts {
+		size, err := s.kernel.querySystem(ntSystemProcesses, s.tableBuf)
+		if errors.Is(err, ntErrBadLength) {
+			size = max(size, len(s.tableBuf))
+			s.tableBuf = make([]byte, size+size/4)
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		rows, err := ntAnswerIn(s.tableBuf[:size]).rows(s.boot, s.tableRows+s.tableRows/8)
+		s.tableRows = len(rows)
+		return rows, err
+	}
+	return nil, fmt.Errorf("it outgrew the buffer %d times", ntTableAttempts)
+}

@@ -1,0 +1,64 @@
+package snapshot
+
+import (
+	"syscall"
+	"time"
+)
+
+// ntKernel is the calls that the Windows source makes. They decide nothing, so that everything above
+// them is tested on any system. Errors are Win32 codes.
+type ntKernel interface {
+	// querySystem returns the size of the answer, even if buf is too small for it.
+	querySystem(class ntClass, buf []byte) (int, error)
+	queryProcess(h ntHandle, class ntClass, buf []byte) error
+
+	openProcess(pid int, rights ntRights) (ntHandle, error)
+	// nextProcess opens the process after h, or the first if h is 0, skipping those that refuse.
+	nextProcess(h ntHandle, rights ntRights) (ntHandle, error)
+	closeHandle(h ntHandle)
+
+	waitProcess(h ntHandle, limit time.Duration) (event uint32, err error)
+	readMemory(h ntHandle, address uint64, buf []byte) error
+	executable(h ntHandle, buf []byte) (string, error)
+	user(h ntHandle) (sid string, err error)
+	splitCommandLine(line string) ([]string, error)
+}
+
+type (
+	ntHandle uintptr
+	ntRights uint32
+	ntClass  int32
+)
+
+const (
+	ntRightReadMemory ntRights = 0x10     // PROCESS_VM_READ
+	ntRightQuery      ntRights = 0x1000   // PROCESS_QUERY_LIMITED_INFORMATION
+	ntRightWait       ntRights = 0x100000 // SYNCHRONIZE
+
+	ntSystemTimeOfDay ntClass = 3
+	ntSystemProcesses ntClass = 5
+
+	ntProcessBasic       ntClass = 0
+	ntProcessTimes       ntClass = 4
+	ntProcessImageName   ntClass = 27
+	ntProcessCommandLine ntClass = 60
+
+	ntWaitSignaled = 0
+	ntWaitTimeout  = 258
+
+	ntErrNotImplemented   = syscall.Errno(1)
+	ntErrDenied           = syscall.Errno(5)
+	ntErrBadLength        = syscall.Errno(24)
+	ntErrInvalidParameter = syscall.Errno(87) // no such pid, or no such class
+	ntErrNoMoreItems      = syscall.Errno(259)
+)
+
+// ntUnixEpoch is 1970 in the kernel's time, which counts 100 ns from 1601.
+const ntUnixEpoch = 116444736000000000
+
+func ntTime(ticks uint64) time.Time {
+	since := int64(ticks - ntUnixEpoch)
+	return time.Unix(since/1e7, since%1e7*100)
+}
+
+func ntDuration(ticks uint64) time.Duration { return time.Duration(ticks) * 100 }

@@ -1,0 +1,85 @@
+package snapshot
+
+import "errors"
+
+// The 64-bit layout of PROCESS_BASIC_INFORMATION and KERNEL_USER_TIMES.
+const (
+	ntBasicExitCode = 0
+	ntBasicPEB      = 8
+	ntBasicPID      = 32
+	ntBasicPPID     = 40
+	ntBasicSize     = 48
+
+	ntTimesCreated = 0
+	ntTimesExited  = 8
+	ntTimesSize    = 32
+
+	// ntMaxString holds any UNICODE_STRING with its text.
+	ntMaxString = ntStringSize + 1<<16
+)
+
+// ntProcess is an open handle. It pins the process and its pid, so all that is read while it is open
+// belongs to one identity.
+type ntProcess struct {
+	*ntquery
+	handle ntHandle
+	rights ntRights
+}
+
+// errNoSuchPID is the proof that a process is gone.
+var errNoSuchPID = errors.New("no process has this pid")
+
+// open opens pid with the first set of rights that it is granted.
+func (s *ntquery) open(pid int, choices ...ntRights) (ntProcess, error) {
+	if pid%4 != 0 { // the kernel would drop the low bits and open a neighbour
+		return ntProcess{}, errNoSuchPID
+	}
+	for _, rights := range choices {
+		h, err := s.kernel.openProcess(pid, rights)
+		switch {
+		case errors.Is(err, ntErrDenied):
+		case errors.Is(err, ntErrInvalidParameter) && pid != ntIdlePID:
+			return ntProcess{}, errNoSuchPID
+		default:
+			return ntProcess{s, h, rights}, err
+		}
+	}
+	return ntProcess{}, ntErrDenied
+}
+
+func (p ntProcess) release() { p.kernel.closeHandle(p.handle) }
+
+// lifetime returns the raw start time, and the exit time, which is 0 until the process exits.
+func (p ntProcess) lifetime() (start, exit uint64, err error) {
+	times := make([]byte, ntTimesSize)
+	err = p.kernel.queryProcess(p.handle, ntProcessTimes, times)
+	return ntStart(ntUint64(times, ntTimesCreated), p.boot), ntUint64(times, ntTimesExited), err
+}
+
+type ntBasics struct {
+	pid, ppid int
+	peb       uint64
+	// exit means nothing before the process has exited: 259 is "still active", and a valid code too.
+	exit Exit
+}
+
+func (p ntProcess) basics() (ntBasics, error) {
+	b := make([]byte, ntBasicSize)
+	err := p.kernel.queryProcess(p.handle, ntProcessBasic, b)
+	return ntBasics{
+		pid: int(ntUint32(b, ntBasicPID)), ppid: int(ntUint32(b, ntBasicPPID)),
+		peb: ntUint64(b, ntBasicPEB), exit: Exit{Code: ntUint32(b, ntBasicExitCode)},
+	}, err
+}
+
+// text reads a class whose answer is one string, into a buffer of ntMaxString bytes.
+func (p ntProcess) text(class ntClass, buf []byte) (string, error) {
+	if err := p.kernel.queryProcess(p.handle, class, buf); err != nil {
+		return "", err
+	}
+	text, ok := ntAnswerIn(buf).text(0)
+	if !ok {
+		return "", errors.New("the string lies outside the answer")
+	}
+	return text, nil
+}

@@ -1,0 +1,166 @@
+package snapshot
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"strings"
+	"unicode/utf16"
+	"unsafe"
+)
+
+// The 64-bit layout of SYSTEM_PROCESS_INFORMATION, of the thread records that follow each one, and
+// of UNICODE_STRING.
+const (
+	ntRowNext       = 0
+	ntRowThreads    = 4
+	ntRowCreated    = 32
+	ntRowUserTime   = 40
+	ntRowKernelTime = 48
+	ntRowName       = 56
+	ntRowPID        = 80
+	ntRowPPID       = 88
+	ntRowSession    = 100
+	ntRowWorkingSet = 144
+	ntRowSize       = 256
+
+	ntThreadState      = 68
+	ntThreadWaitReason = 72
+	ntThreadSize       = 80
+
+	ntStringAddress = 8
+	ntStringSize    = 16
+)
+
+const (
+	ntIdlePID   = 0
+	ntSystemPID = 4
+)
+
+func ntUint32(b []byte, at int) uint32 { return binary.LittleEndian.Uint32(b[at:]) }
+func ntUint64(b []byte, at int) uint64 { return binary.LittleEndian.Uint64(b[at:]) }
+
+// ntAnswer is a buffer that the kernel has filled. The strings in it are given by their address.
+type ntAnswer struct {
+	bytes   []byte
+	address uint64
+}
+
+// ntAnswerIn needs a buffer on the heap, which does not move. Passing it to an ntKernel puts it there.
+func ntAnswerIn(buf []byte) ntAnswer {
+	return ntAnswer{buf, uint64(uintptr(unsafe.Pointer(unsafe.SliceData(buf))))}
+}
+
+// text copies out the UNICODE_STRING at an offset, unless it points outside the answer.
+func (a ntAnswer) text(at int) (string, bool) {
+	size := uint64(binary.LittleEndian.Uint16(a.bytes[at:]))
+	if size == 0 {
+		return "", true
+	}
+	from, limit := ntUint64(a.bytes, at+ntStringAddress)-a.address, uint64(len(a.bytes))
+	if from > limit || size > limit-from {
+		return "", false
+	}
+	return ntText(a.bytes[from : from+size]), true
+}
+
+// ntText decodes UTF-16 as far as the first NUL, which is all that a program sees of it.
+func ntText(b []byte) string {
+	units := make([]uint16, 0, 64)
+	for ; len(b) >= 2 && b[0]|b[1] != 0; b = b[2:] {
+		units = append(units, binary.LittleEndian.Uint16(b))
+	}
+	return string(utf16.Decode(units))
+}
+
+// rows decodes the process table, in its own order. A broken chain is an error, as the rest is lost.
+func (a ntAnswer) rows(boot uint64, expected int) ([]Process, error) {
+	rows := make([]Process, 0, expected)
+	for at := 0; ; {
+		record := a.bytes[at:]
+		if len(record) < ntRowSize {
+			return nil, fmt.Errorf("the process table ends inside record %d", len(rows))
+		}
+		next := uint64(ntUint32(record, ntRowNext))
+		if next != 0 && (next < ntRowSize || next > uint64(len(record))) || ntUint64(record, ntRowPID) > math.MaxInt32 {
+			return nil, fmt.Errorf("the process table makes no sense at record %d", len(rows))
+		}
+		if next == 0 {
+			return append(rows, a.row(at, record, boot)), nil
+		}
+		rows = append(rows, a.row(at, record[:next], boot))
+		at += int(next)
+	}
+}
+
+func (a ntAnswer) row(at int, record []byte, boot uint64) Process {
+	p := Process{PID: int(ntUint64(record, ntRowPID))}
+	name, named := a.text(at + ntRowName)
+	count, threads := uint64(ntUint32(record, ntRowThreads)), record[ntRowSize:]
+	if !named || count*ntThreadSize > uint64(len(threads)) {
+		p.Reason = ReasonUnreadable
+		return p
+	}
+
+	p.State, p.Activity = Alive, ntActivity(threads[:count*ntThreadSize])
+	p.Known = FieldIdentity | FieldTopology | FieldSession | FieldUsage
+	p.Start = ntStart(ntUint64(record, ntRowCreated), boot)
+	p.StartTime = ntTime(p.Start)
+	p.PPID, p.Name = int(ntUint32(record, ntRowPPID)), name
+	p.Session = int(ntUint32(record, ntRowSession))
+	p.Usage = Usage{
+		Threads:       int(count),
+		ResidentBytes: ntUint64(record, ntRowWorkingSet),
+		UserTime:      ntDuration(ntUint64(record, ntRowUserTime)),
+		SystemTime:    ntDuration(ntUint64(record, ntRowKernelTime)),
+	}
+	// System's children that run no file are Registry, Memory Compression and Secure System.
+	p.Kernel = p.PID == ntIdlePID || p.PID == ntSystemPID || p.PPID == ntSystemPID && !strings.Contains(name, ".")
+	if p.PID == ntIdlePID { // it has no name, and its threads run when nothing does
+		p.Name, p.Activity = "System Idle Process", ActivitySleeping
+	}
+	return p
+}
+
+// ntStart dates from the boot a process that is older than the clock, so that pid 0 has an identity.
+func ntStart(created, boot uint64) uint64 {
+	if created == 0 {
+		return boot
+	}
+	return created
+}
+
+// ntActivity is the activity of the busiest thread, so a process is stopped only if all of it is.
+func ntActivity(threads []byte) Activity {
+	var seen [ActivityLeaderless + 1]bool
+	for ; len(threads) > 0; threads = threads[ntThreadSize:] {
+		seen[ntThreadActivity(ntUint32(threads, ntThreadState), ntUint32(threads, ntThreadWaitReason))] = true
+	}
+	for _, a := range [...]Activity{ActivityRunning, ActivityBlocked, ActivitySleeping, ActivityStopped, ActivityExiting} {
+		if seen[a] {
+			return a
+		}
+	}
+	return ActivityUnknown
+}
+
+// ntThreadActivity reads a KTHREAD_STATE and a KWAIT_REASON.
+func ntThreadActivity(state, reason uint32) Activity {
+	switch state {
+	case 1, 2, 3, 7: // Ready, Running, Standby, DeferredReady
+		return ActivityRunning
+	case 4: // Terminated
+		return ActivityExiting
+	case 6, 9: // Transition, WaitingForProcessInSwap: ready, but paged out
+		return ActivityBlocked
+	case 5: // Waiting
+		switch reason {
+		case 2, 9: // PageIn, WrPageIn
+			return ActivityBlocked
+		case 5, 12: // Suspended, WrSuspended
+			return ActivityStopped
+		}
+		return ActivitySleeping
+	}
+	return ActivityUnknown
+}

@@ -1,0 +1,129 @@
+package snapshot
+
+import (
+	"errors"
+	"sync"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/windows"
+)
+
+// The build fails unless the untagged code's numbers are the system's, as it does for 32-bit Windows.
+func _() {
+	var (
+		same       [1]struct{}
+		row        windows.SYSTEM_PROCESS_INFORMATION
+		basics     windows.PROCESS_BASIC_INFORMATION
+		peb        windows.PEB
+		parameters windows.RTL_USER_PROCESS_PARAMETERS
+	)
+	_ = same[ntRowNext-unsafe.Offsetof(row.NextEntryOffset)]
+	_ = same[ntRowThreads-unsafe.Offsetof(row.NumberOfThreads)]
+	_ = same[ntRowCreated-unsafe.Offsetof(row.CreateTime)]
+	_ = same[ntRowUserTime-unsafe.Offsetof(row.UserTime)]
+	_ = same[ntRowKernelTime-unsafe.Offsetof(row.KernelTime)]
+	_ = same[ntRowName-unsafe.Offsetof(row.ImageName)]
+	_ = same[ntRowPID-unsafe.Offsetof(row.UniqueProcessID)]
+	_ = same[ntRowPPID-unsafe.Offsetof(row.InheritedFromUniqueProcessID)]
+	_ = same[ntRowSession-unsafe.Offsetof(row.SessionID)]
+	_ = same[ntRowWorkingSet-unsafe.Offsetof(row.WorkingSetSize)]
+	_ = same[ntRowSize-unsafe.Sizeof(row)]
+	_ = same[ntStringAddress-unsafe.Offsetof(row.ImageName.Buffer)]
+	_ = same[ntStringSize-unsafe.Sizeof(row.ImageName)]
+	_ = same[ntBasicExitCode-unsafe.Offsetof(basics.ExitStatus)]
+	_ = same[ntBasicPEB-unsafe.Offsetof(basics.PebBaseAddress)]
+	_ = same[ntBasicPID-unsafe.Offsetof(basics.UniqueProcessId)]
+	_ = same[ntBasicPPID-unsafe.Offsetof(basics.InheritedFromUniqueProcessId)]
+	_ = same[ntBasicSize-unsafe.Sizeof(basics)]
+	_ = same[ntPEBParameters-unsafe.Offsetof(peb.ProcessParameters)]
+	_ = same[ntParametersCommandLine-unsafe.Offsetof(parameters.CommandLine)]
+
+	_ = same[ntRightReadMemory-windows.PROCESS_VM_READ]
+	_ = same[ntRightQuery-windows.PROCESS_QUERY_LIMITED_INFORMATION]
+	_ = same[ntRightWait-windows.SYNCHRONIZE]
+	_ = same[ntProcessImageName-windows.ProcessImageFileName]
+	_ = same[ntProcessCommandLine-windows.ProcessCommandLineInformation]
+	_ = same[ntErrBadLength-windows.ERROR_BAD_LENGTH]
+	_ = same[ntErrNoMoreItems-windows.ERROR_NO_MORE_ITEMS]
+}
+
+// ntCalls is the real kernel.
+type ntCalls struct{}
+
+var (
+	procNtGetNextProcess = windows.NewLazySystemDLL("ntdll.dll").NewProc("NtGetNextProcess")
+	findNtGetNextProcess = sync.OnceValue(procNtGetNextProcess.Find)
+)
+
+// win32Error turns an NTSTATUS into the code that the Win32 calls give for the same failure.
+func win32Error(err error) error {
+	if status, ok := errors.AsType[windows.NTStatus](err); ok {
+		return status.Errno()
+	}
+	return err
+}
+
+func (ntCalls) querySystem(class ntClass, buf []byte) (int, error) {
+	var size uint32
+	err := windows.NtQuerySystemInformation(int32(class), unsafe.Pointer(&buf[0]), uint32(len(buf)), &size)
+	return int(size), win32Error(err)
+}
+
+func (ntCalls) queryProcess(h ntHandle, class ntClass, buf []byte) error {
+	return win32Error(windows.NtQueryInformationProcess(windows.Handle(h), int32(class), unsafe.Pointer(&buf[0]), uint32(len(buf)), nil))
+}
+
+func (ntCalls) openProcess(pid int, rights ntRights) (ntHandle, error) {
+	h, err := windows.OpenProcess(uint32(rights), false, uint32(pid))
+	return ntHandle(h), err
+}
+
+func (ntCalls) nextProcess(h ntHandle, rights ntRights) (ntHandle, error) {
+	if err := findNtGetNextProcess(); err != nil {
+		return 0, err
+	}
+	var next ntHandle
+	result, _, _ := procNtGetNextProcess.Call(uintptr(h), uintptr(rights), 0, 0, uintptr(unsafe.Pointer(&next)))
+	if status := windows.NTStatus(result); status != windows.STATUS_SUCCESS {
+		return 0, status.Errno()
+	}
+	return next, nil
+}
+
+func (ntCalls) closeHandle(h ntHandle) {
+	_ = windows.CloseHandle(windows.Handle(h)) // fails only for a handle that is not open
+}
+
+func (ntCalls) waitProcess(h ntHandle, limit time.Duration) (uint32, error) {
+	return windows.WaitForSingleObject(windows.Handle(h), uint32(limit.Milliseconds()))
+}
+
+func (ntCalls) readMemory(h ntHandle, address uint64, buf []byte) error {
+	return windows.ReadProcessMemory(windows.Handle(h), uintptr(address), unsafe.SliceData(buf), uintptr(len(buf)), nil)
+}
+
+func (ntCalls) executable(h ntHandle, buf []byte) (string, error) {
+	units := uint32(min(len(buf)/2, windows.MAX_LONG_PATH-1)) // its size in bytes must fit 16 bits
+	if err := windows.QueryFullProcessImageName(windows.Handle(h), 0, (*uint16)(unsafe.Pointer(&buf[0])), &units); err != nil {
+		return "", err
+	}
+	return ntText(buf[:2*units]), nil
+}
+
+func (ntCalls) user(h ntHandle) (string, error) {
+	var token windows.Token
+	if err := windows.OpenProcessToken(windows.Handle(h), windows.TOKEN_QUERY, &token); err != nil {
+		return "", err
+	}
+	defer token.Close()
+	owner, err := token.GetTokenUser()
+	if err != nil {
+		return "", err
+	}
+	return owner.User.Sid.String(), nil
+}
+
+func (ntCalls) splitCommandLine(line string) ([]string, error) {
+	return windows.DecomposeCommandLine(line)
+}
