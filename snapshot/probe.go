@@ -94,19 +94,3 @@ func resultOf(p *Process) Result {
 	}
 	return res
 }
-
-// pollInterval paces a wait that cannot be on the process itself.
-const pollInterval = 10 * time.Millisecond
-
-func pollUntilEnded(ctx context.Context, look func() Result) Result {
-	for {
-		over := ctx.Err() != nil
-		if res := look(); over || res.Verdict != VerdictAlive {
-			return res
-		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(pollInterval):
-		}
-	}
-}
