@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+//
+// Reports each fork, exec and exit of a process in the reader's pid namespace.
+#include "process.h"
+
+#define RING_SIZE (4 << 20)
+#define TEXT_MAX 512
+
+enum { FORK = 1, EXEC, EXIT };
+
+// Record in tracer_linux.go mirrors this.
+struct record {
+	__u64 time, age; // nanoseconds; time is on the reader's CLOCK_BOOTTIME
+	__u64 start, parent_start;
+	__u32 pid, parent_pid;
+	__u32 uid, status;
+	__u32 kind;
+	__u16 path_size, args_size; // 0 for what did not fit
+	__u64 name[2];
+};
+
+// An exec's path and arguments follow its record, and only the bytes in use are sent.
+struct exec_record {
+	struct record record;
+	char text[2 * TEXT_MAX + 1];
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, RING_SIZE);
+} ring SEC(".maps");
+
+// Too large for the stack. The kernel never runs one program twice at once on one CPU.
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct exec_record);
+} scratch SEC(".maps");
+
+struct identity {
+	__u64 pid, start;
+};
+
+// The many-threaded processes whose exit was reported last.
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 8192);
+	__type(key, struct identity);
+	__type(value, __u8);
+} reported SEC(".maps");
+
+__u64 dropped;
+
+// Returns whether the process is one to report.
+static __always_inline int begin(struct record *r, __u32 kind, struct task_struct *leader)
+{
+	__u32 pid = pid_of(leader);
+	if (!pid || leader->flags & PF_KTHREAD)
+		return 0;
+	__u64 now = bpf_ktime_get_boot_ns();
+	*r = (struct record){
+		.kind = kind,
+		.pid = pid,
+		.start = start_of(leader),
+		.time = now + reader.boot_offset,
+		.age = now - leader->start_boottime,
+	};
+	copy_name(r->name, leader);
+	return 1;
+}
+
+// A wake-up costs more than all the rest, so the reader sleeps until the ring is a quarter full.
+static __always_inline void send(void *record, __u64 size)
+{
+	int filling = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) >= RING_SIZE / 4;
+	if (bpf_ringbuf_output(&ring, record, size, filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
+		__sync_fetch_and_add(&dropped, 1);
+}
+
+SEC("tp_btf/sched_process_fork")
+int on_fork(__u64 *args)
+{
+	struct task_struct *child = (void *)args[1];
+	struct record r;
+	if (child->group_leader != child || !begin(&r, FORK, child))
+		return 0;
+	struct task_struct *parent = child->real_parent; // under CLONE_PARENT, not the caller
+	r.parent_pid = pid_of(parent);
+	if (r.parent_pid)
+		r.parent_start = start_of(parent->group_leader);
+	send(&r, sizeof(r));
+	return 0;
+}
+
+// By now the thread that called execve is the leader, whichever it was before.
+SEC("tp_btf/sched_process_exec")
+int on_exec(__u64 *args)
+{
+	struct task_struct *task = (void *)args[0];
+	struct linux_binprm *program = (void *)args[2];
+	struct exec_record *e = bpf_map_lookup_elem(&scratch, &(__u32){0});
+	if (!e || !begin(&e->record, EXEC, task))
+		return 0;
+	e->record.uid = task->cred->euid.val;
+
+	// Both sizes count the final NUL. Room for one byte more tells a path that fits from one that was cut.
+	__u64 path_size = bpf_probe_read_kernel_str(e->text, TEXT_MAX + 1, program->filename);
+	if (path_size > TEXT_MAX)
+		path_size = 0;
+	__u64 args_size = task->mm->arg_end - task->mm->arg_start;
+	if (args_size > TEXT_MAX || bpf_probe_read_user(e->text + path_size, args_size, (void *)task->mm->arg_start))
+		args_size = 0;
+	e->record.path_size = path_size;
+	e->record.args_size = args_size;
+	send(e, sizeof(e->record) + path_size + args_size);
+	return 0;
+}
+
+// Threads that exit together can each find none left alive. The first to say so reports the process.
+static __always_inline int first_to_report(struct task_struct *task, struct record *r)
+{
+	struct identity id = {r->pid, r->start};
+	if (task->signal->nr_threads == 1) // then any other has been here already
+		return bpf_map_delete_elem(&reported, &id) != 0;
+	return bpf_map_update_elem(&reported, &id, &(__u8){0}, BPF_NOEXIST) != -EEXIST;
+}
+
+SEC("tp_btf/sched_process_exit")
+int on_exit(__u64 *args)
+{
+	struct task_struct *task = (void *)args[0], *leader = task->group_leader;
+	struct record r;
+	if (task->signal->live.counter != 0 || !begin(&r, EXIT, leader) || !first_to_report(task, &r))
+		return 0;
+	r.status = status_of(leader);
+	send(&r, sizeof(r));
+	return 0;
+}

@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+//
+// The kernel fields that the programs read. The loader finds each by name in the running kernel's
+// BTF, so their order here means nothing, and a ___suffix marks another version's form of a type.
+#pragma once
+
+typedef unsigned char __u8;
+typedef unsigned short __u16;
+typedef unsigned int __u32;
+typedef unsigned long long __u64;
+typedef short __s16;
+typedef int __s32;
+typedef long long __s64;
+typedef __u16 __be16;
+typedef __u32 __be32;
+typedef __u32 __wsum;
+
+#include <bpf/bpf_helpers.h>
+#include <bpf/bpf_core_read.h>
+
+enum { BPF_MAP_TYPE_PERCPU_ARRAY = 6, BPF_MAP_TYPE_LRU_HASH = 9, BPF_MAP_TYPE_RINGBUF = 27 };
+enum { BPF_ANY, BPF_NOEXIST };
+enum { BPF_RB_AVAIL_DATA };
+enum { BPF_RB_NO_WAKEUP = 1, BPF_RB_FORCE_WAKEUP };
+enum { PIDTYPE_TGID = 1, PIDTYPE_SID = 3 };
+enum { MM_FILEPAGES, MM_ANONPAGES, MM_SHMEMPAGES = 3 };
+
+#define EEXIST 17
+#define NSEC_PER_SEC 1000000000ULL
+#define NSEC_PER_TICK (NSEC_PER_SEC / 100)
+#define PF_WQ_WORKER 0x00000020
+#define PF_KTHREAD 0x00200000
+#define SIG_IGN 1
+#define SIGNAL_GROUP_EXIT 0x00000004
+
+// Its layout is fixed, so that it can be copied whole.
+struct upid {
+	int nr;
+	void *ns;
+};
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+typedef struct { int counter; } atomic_t;
+typedef struct { __s64 counter; } atomic64_t;
+typedef struct { __u32 val; } kuid_t;
+
+struct list_head { struct list_head *next; };
+struct pid { unsigned int level; struct upid numbers[1]; };
+struct cred { kuid_t euid; };
+struct sched_entity { __u64 sum_exec_runtime; };
+struct prev_cputime { __u64 utime, stime; };
+struct linux_binprm { const char *filename; };
+struct kthread { void *data; char *full_name; };
+struct worker { void *current_work, *pool; char desc[24]; };
+
+struct timespec64 { __s64 tv_sec; long tv_nsec; };
+struct timens_offsets { struct timespec64 boottime; };
+struct time_namespace { struct timens_offsets offsets; };
+struct nsproxy { struct time_namespace *time_ns; };
+
+struct sigaction { void *sa_handler; };
+struct k_sigaction { struct sigaction sa; };
+struct sighand_struct { struct k_sigaction action[64]; };
+
+struct seqcount { unsigned int sequence; };
+struct seqcount_spinlock { struct seqcount seqcount; };
+typedef struct { struct seqcount_spinlock seqcount; } seqlock_t;
+
+struct percpu_counter { __s64 count; };
+struct mm_struct {
+	unsigned long arg_start, arg_end;
+	struct percpu_counter rss_stat[4];
+};
+struct mm_rss_stat { atomic64_t count[4]; };
+struct mm_struct___before_6_2 { struct mm_rss_stat rss_stat; };
+
+struct signal_struct {
+	atomic_t live;
+	int nr_threads, group_exit_code;
+	unsigned int flags;
+	struct list_head thread_head;
+	struct task_struct *group_exec_task;
+	struct pid *pids[4];
+	// What the threads that have ended spent.
+	seqlock_t stats_lock;
+	__u64 utime, stime, sum_sched_runtime;
+	unsigned long min_flt, maj_flt;
+	struct prev_cputime prev_cputime;
+};
+
+struct task_struct {
+	unsigned int __state, flags;
+	int exit_state, exit_code;
+	struct task_struct *real_parent, *group_leader;
+	struct pid *thread_pid;
+	struct list_head thread_node;
+	struct signal_struct *signal;
+	struct sighand_struct *sighand;
+	struct mm_struct *mm;
+	struct nsproxy *nsproxy;
+	const struct cred *cred;
+	void *worker_private;
+	struct sched_entity se;
+	__u64 utime, stime, start_boottime;
+	unsigned long min_flt, maj_flt;
+	char comm[16];
+};
+
+struct bpf_iter_meta { struct seq_file *seq; };
+struct bpf_iter__task {
+	struct bpf_iter_meta *meta;
+	struct task_struct *task;
+};
+
+#pragma clang attribute pop
+
+// The helpers that read kernel memory are only for programs under a GPL-compatible licence.
+char licence[] SEC("license") = "Dual MIT/GPL";

@@ -1,0 +1,120 @@
+package bpf
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"unsafe"
+
+	"github.com/cilium/ebpf/link"
+	"golang.org/x/sys/unix"
+)
+
+//go:embed census_bpfel.o
+var censusObject []byte
+
+// Row is what the kernel holds of one process: struct row in c/census.c.
+type Row struct {
+	Start uint64 // clock ticks
+	// RunTime is the CPU time of all its threads, ended or not, in nanoseconds. UserTime and
+	// SystemTime are sampled at each timer tick, so only their ratio is of use.
+	RunTime, UserTime, SystemTime uint64
+	Faults                        uint64
+	// ShownUserTime and ShownSystemTime are how the kernel last divided RunTime for someone who asked.
+	ShownUserTime, ShownSystemTime uint64
+	ResidentPages                  uint64
+	// PID is 0 for a process that was reaped while it was read.
+	PID, PPID, Session, Threads uint32
+	Flags                       uint32
+	State                       uint32 // the bits of its main thread's state and exit state
+	Status                      uint32 // as wait gives it
+	IgnoresHangup               bool
+	// Torn says that threads kept ending while they were added up, so the times and faults are wrong.
+	Torn     bool
+	longName bool // a name of longNameSize follows the row
+	_        byte
+	name     [16]byte
+}
+
+const (
+	rowSize      = int(unsafe.Sizeof(Row{}))
+	longNameSize = 64
+)
+
+// buffer holds more than the kernel gives in one read, where pages are of 4 KiB.
+type buffer [64 << 10]byte
+
+var buffers = sync.Pool{New: func() any { return new(buffer) }}
+
+// Iterator lists the processes of the caller's pid namespace. It is safe for concurrent use.
+type Iterator struct {
+	link *link.Iter
+}
+
+// OpenIterator loads the iterator.
+func OpenIterator() (*Iterator, error) {
+	loaded, err := load(censusObject)
+	if err != nil {
+		return nil, err
+	}
+	defer loaded.Close() // the link holds what it needs
+	l, err := link.AttachIter(link.IterOptions{Program: loaded.Programs["census"]})
+	if err != nil {
+		return nil, fmt.Errorf("attaching the BPF task iterator: %w", err)
+	}
+	return &Iterator{link: l}, nil
+}
+
+// Close unloads the iterator.
+func (it *Iterator) Close() error { return it.link.Close() }
+
+// Walk visits each process in order of pid. One whose threads are ending can come again, out of order.
+// The row and the name are valid only during the visit.
+func (it *Iterator) Walk(ctx context.Context, visit func(row *Row, name []byte)) error {
+	return it.read(ctx, func(data []byte) []byte {
+		for len(data) >= rowSize {
+			row := (*Row)(unsafe.Pointer(&data[0]))
+			name, size := row.name[:], rowSize
+			if row.longName {
+				if size += longNameSize; len(data) < size {
+					break
+				}
+				name = data[rowSize:size]
+			}
+			visit(row, terminated(name))
+			data = data[size:]
+		}
+		return data
+	})
+}
+
+// Drain makes the same pass as Walk and decodes nothing. It is the floor that benchmarks compare with.
+func (it *Iterator) Drain(ctx context.Context) error {
+	return it.read(ctx, func([]byte) []byte { return nil })
+}
+
+// read hands the output of one pass to consume, which returns the part of a row that it left.
+func (it *Iterator) read(ctx context.Context, consume func([]byte) []byte) error {
+	pass, err := it.link.Open()
+	if err != nil {
+		return err
+	}
+	defer pass.Close()
+	buf := buffers.Get().(*buffer)
+	defer buffers.Put(buf)
+
+	for kept := 0; ctx.Err() == nil; {
+		switch n, err := pass.Read(buf[kept:]); {
+		case err == nil:
+			kept = copy(buf[:], consume(buf[:kept+n]))
+		case errors.Is(err, io.EOF):
+			return nil
+		case !errors.Is(err, unix.EAGAIN): // which the program gives for a process that changed under it
+			return err
+		}
+	}
+	return ctx.Err()
+}

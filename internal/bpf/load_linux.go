@@ -1,0 +1,61 @@
+package bpf
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"runtime"
+
+	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/btf"
+	"golang.org/x/sys/unix"
+)
+
+// load puts an object into the kernel, and tells it whose namespaces to speak in. Its error is one
+// line that says what the host lacks.
+func load(object []byte) (*ebpf.Collection, error) {
+	if runtime.GOARCH != "amd64" && runtime.GOARCH != "arm64" {
+		return nil, fmt.Errorf("the BPF programs are for amd64 and arm64, not %s: %w", runtime.GOARCH, errors.ErrUnsupported)
+	}
+	if !permitted() {
+		return nil, errors.New("loading BPF needs CAP_BPF and CAP_PERFMON")
+	}
+	spec, err := ebpf.LoadCollectionSpecFromReader(bytes.NewReader(object))
+	if err != nil {
+		return nil, err
+	}
+	// Naming the kernel's types spares reading those of every module. Nothing keeps them afterwards.
+	types := btf.NewCache()
+	kernel, err := types.Kernel()
+	if err != nil {
+		return nil, fmt.Errorf("loading BPF needs the kernel's BTF: %w", err)
+	}
+	loaded, err := ebpf.NewCollectionWithOptions(spec, ebpf.CollectionOptions{Cache: types, Programs: ebpf.ProgramOptions{KernelTypes: kernel}})
+	if errors.Is(err, unix.EPERM) {
+		return nil, errors.New("the kernel does not permit BPF here, as in a user namespace or under a seccomp filter")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the kernel refused the BPF program, which needs Linux 5.17 or later: %w", err)
+	}
+	if _, err := loaded.Programs["locate_reader"].Run(nil); err != nil {
+		loaded.Close()
+		return nil, fmt.Errorf("running a BPF program: %w", err)
+	}
+	return loaded, nil
+}
+
+// permitted spares an unprivileged caller the cost of finding out from the kernel.
+func permitted() bool {
+	var sets [2]unix.CapUserData
+	_ = unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0]) // a failure leaves them empty
+	has := func(capability int) bool { return sets[capability/32].Effective&(1<<(capability%32)) != 0 }
+	return has(unix.CAP_SYS_ADMIN) || has(unix.CAP_BPF) && has(unix.CAP_PERFMON)
+}
+
+// terminated returns a C string without its NUL and whatever follows.
+func terminated(text []byte) []byte {
+	if end := bytes.IndexByte(text, 0); end >= 0 {
+		return text[:end]
+	}
+	return text
+}

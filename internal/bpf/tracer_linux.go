@@ -1,0 +1,157 @@
+package bpf
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+	"unsafe"
+
+	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/link"
+	"github.com/cilium/ebpf/ringbuf"
+	"golang.org/x/sys/unix"
+)
+
+//go:embed events_bpfel.o
+var eventsObject []byte
+
+// hooks are the tracer's programs. They are attached in this order, so that a process whose fork or
+// exec is reported has its exit reported too.
+var hooks = []string{"on_exit", "on_exec", "on_fork"}
+
+// Record is one fork, exec or exit: struct record in c/events.c.
+type Record struct {
+	Time, Age          time.Duration // Time is on CLOCK_BOOTTIME
+	Start, ParentStart uint64        // clock ticks
+	PID, ParentPID     uint32
+	UID, Status        uint32
+	Kind               uint32 // 1 for a fork, 2 for an exec, 3 for an exit
+	pathSize, argsSize uint16
+	name               [16]byte
+}
+
+// Name returns the name of the process.
+func (r *Record) Name() []byte { return terminated(r.name[:]) }
+
+// Tracer collects records in a ring of fixed size, and counts those that find it full.
+type Tracer struct {
+	loaded *ebpf.Collection
+	links  []link.Link
+	bell   *os.File // the ring again, for the runtime's poller
+
+	mu     sync.Mutex
+	ring   *ringbuf.Reader
+	sample ringbuf.Record
+	closed bool
+}
+
+// OpenTracer starts tracing.
+func OpenTracer() (*Tracer, error) {
+	loaded, err := load(eventsObject)
+	if err != nil {
+		return nil, err
+	}
+	t := &Tracer{loaded: loaded}
+	if err := t.attach(); err != nil {
+		return nil, errors.Join(fmt.Errorf("attaching BPF to the scheduler's tracepoints: %w", err), t.Close())
+	}
+	return t, nil
+}
+
+func (t *Tracer) attach() (err error) {
+	ring := t.loaded.Maps["ring"]
+	if t.ring, err = ringbuf.NewReader(ring); err != nil {
+		return err
+	}
+	t.ring.SetDeadline(time.Unix(1, 0)) // never block
+
+	fd, err := unix.FcntlInt(uintptr(ring.FD()), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	_ = unix.SetNonblock(fd, true) // hands it to the runtime's poller; cannot fail on an open descriptor
+	t.bell = os.NewFile(uintptr(fd), "ring")
+
+	for _, name := range hooks {
+		l, err := link.AttachTracing(link.TracingOptions{Program: t.loaded.Programs[name]})
+		if err != nil {
+			return err
+		}
+		t.links = append(t.links, l)
+	}
+	return nil
+}
+
+// Drain visits the records that were in the ring when it was called. For an exec, path and args end
+// in a NUL, or are empty if they did not fit. All are valid only during the visit.
+func (t *Tracer) Drain(visit func(r *Record, path, args []byte)) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.closed {
+		return
+	}
+	for left := t.ring.AvailableBytes(); left > 0 && t.ring.ReadInto(&t.sample) == nil; {
+		raw := t.sample.RawSample
+		left -= unix.BPF_RINGBUF_HDR_SZ + (len(raw)+7)&^7
+		r, text := (*Record)(unsafe.Pointer(&raw[0])), raw[unsafe.Sizeof(Record{}):]
+		visit(r, text[:r.pathSize], text[r.pathSize:][:r.argsSize])
+	}
+}
+
+// Wait blocks until the ring is a quarter full, which is when the kernel wakes it, or ctx is done, or
+// the Tracer is closed. Only one call may wait at a time.
+func (t *Tracer) Wait(ctx context.Context) {
+	conn, err := t.bell.SyscallConn()
+	if err != nil {
+		return
+	}
+	_ = t.bell.SetReadDeadline(time.Time{}) // these fail only once it is closed
+	interrupted := make(chan struct{})
+	stop := context.AfterFunc(ctx, func() {
+		_ = t.bell.SetReadDeadline(time.Unix(1, 0))
+		close(interrupted)
+	})
+	_ = conn.Read(func(uintptr) bool { return t.ring.AvailableBytes() >= t.ring.BufferSize()/4 })
+	if !stop() {
+		<-interrupted // or its deadline could cut the next call short
+	}
+}
+
+// Lost counts the records that found the ring full, and those that the kernel skipped because the
+// same program was already running on that CPU. It is for a Tracer that is open.
+func (t *Tracer) Lost() uint64 {
+	var lost uint64
+	_ = t.loaded.Variables["dropped"].Get(&lost) // a read of mapped memory
+	for _, name := range hooks {
+		if stats, err := t.loaded.Programs[name].Stats(); err == nil {
+			lost += stats.RecursionMisses
+		}
+	}
+	return lost
+}
+
+// Close stops tracing, and ends a Wait.
+func (t *Tracer) Close() error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.closed {
+		return nil
+	}
+	t.closed = true
+	var errs []error
+	for _, l := range t.links {
+		errs = append(errs, l.Close())
+	}
+	if t.bell != nil {
+		errs = append(errs, t.bell.Close()) // returns once no Wait is looking at the ring
+	}
+	if t.ring != nil {
+		errs = append(errs, t.ring.Close())
+	}
+	t.loaded.Close()
+	return errors.Join(errs...)
+}

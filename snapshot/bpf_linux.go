@@ -1,0 +1,159 @@
+package snapshot
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math/bits"
+	"slices"
+	"sync/atomic"
+
+	"github.com/proctreeexporter/proctree_exporter/internal/bpf"
+)
+
+// bpfSource is the Linux back end that takes its census from a BPF task iterator. Details and probes
+// are few, and still come from procfs.
+type bpfSource struct {
+	*procfs
+	iterator *bpf.Iterator
+	// lastCount sizes the next census, so that its rows are allocated once.
+	lastCount atomic.Int64
+}
+
+// openBPF goes past hidepid only if BPF was asked for by name: it then lists processes that can be
+// neither inspected nor probed, and that the host's owner meant to hide.
+func openBPF(proc *procfs, byName bool) (*bpfSource, error) {
+	s := &bpfSource{procfs: proc}
+	m, err := s.ownMount()
+	if err != nil {
+		return nil, err
+	}
+	if m.hidePID && !byName {
+		return nil, fmt.Errorf("BPF would list processes that hidepid hides in %s", s.root)
+	}
+	if s.iterator, err = bpf.OpenIterator(); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *bpfSource) source() Source { return SourceBPF }
+func (s *bpfSource) close() error   { return s.iterator.Close() }
+
+// ownMount is mount, for a procfs whose pids are the iterator's.
+func (s *bpfSource) ownMount() (procMount, error) {
+	m, err := s.mount()
+	if err == nil && m.foreign {
+		err = fmt.Errorf("BPF lists this process's pid namespace, and %s shows another", s.root)
+	}
+	return m, err
+}
+
+func (s *bpfSource) census(ctx context.Context) (*Census, error) {
+	m, err := s.ownMount()
+	if err != nil {
+		return nil, err
+	}
+	m.hidePID = false // nothing is hidden from the iterator
+
+	last := int(s.lastCount.Load())
+	rows := bpfRows{units: m.linuxUnits, names: map[string]string{}}
+	rows.Processes = make([]Process, 0, last+last/32+64)
+	if err := s.iterator.Walk(ctx, rows.add); err != nil {
+		return nil, fmt.Errorf("reading the BPF task iterator: %w", err)
+	}
+	c := rows.census()
+	s.lastCount.Store(int64(len(c.Processes)))
+	s.describe(c, m)
+	return c, nil
+}
+
+// bpfRows builds a census from the iterator's rows.
+type bpfRows struct {
+	Census
+	units linuxUnits
+	// Processes of one name share its string. Siblings come in runs, so most need no look-up.
+	names    map[string]string
+	name     string
+	repeated bool // some process may have two rows
+}
+
+func (b *bpfRows) add(row *bpf.Row, name []byte) {
+	t := task{
+		state: stateLetter(row.State), flags: uint64(row.Flags), start: row.Start,
+		ppid: int(row.PPID), session: int(row.Session), threads: int(row.Threads),
+		residentPages: row.ResidentPages, faults: row.Faults,
+		exitStatus: row.Status, exitKnown: true,
+	}
+	if row.PID == 0 || t.reaped() {
+		b.Omitted++
+		return
+	}
+	if row.IgnoresHangup {
+		t.ignoredSignals = 1
+	}
+	user, system := divideRunTime(row)
+	t.userTime, t.systemTime = user/uint64(clockTick), system/uint64(clockTick)
+
+	n, pid := len(b.Processes), int(row.PID)
+	b.repeated = b.repeated || n > 0 && b.Processes[n-1].PID >= pid
+	b.Processes = slices.Grow(b.Processes, 1)[:n+1]
+	p := &b.Processes[n]
+	b.units.fill(p, pid, &t)
+	p.Name = b.share(name)
+	if row.Torn {
+		p.Known &^= FieldCPU | FieldFaults
+	}
+}
+
+func (b *bpfRows) share(name []byte) string {
+	if b.name != string(name) {
+		var seen bool
+		if b.name, seen = b.names[string(name)]; !seen {
+			b.name = string(name)
+			b.names[b.name] = b.name
+		}
+	}
+	return b.name
+}
+
+// census keeps the first row of each pid.
+func (b *bpfRows) census() *Census {
+	c := b.Census
+	if b.repeated {
+		slices.SortStableFunc(c.Processes, func(a, b Process) int { return cmp.Compare(a.PID, b.PID) })
+		c.Processes = slices.CompactFunc(c.Processes, func(a, b Process) bool { return a.PID == b.PID })
+	}
+	return &c
+}
+
+// stateLetter gives the letter that procfs shows for the bits of a task's state.
+func stateLetter(state uint32) byte {
+	const (
+		reported = 0x007f
+		idle     = 0x0402 // uninterruptible, yet no load
+		held     = 0x9000 // frozen, or waiting for a real-time kernel's spin lock
+	)
+	switch {
+	case state&held != 0:
+		return 'D'
+	case state&idle == idle:
+		return 'I'
+	default:
+		return "RSDTtXZP"[bits.Len32(state&reported)]
+	}
+}
+
+// divideRunTime splits the exact run time as procfs does: in the ratio of the sampled times, but with
+// neither part below what the kernel last showed.
+func divideRunTime(row *bpf.Row) (user, system uint64) {
+	if row.ShownUserTime+row.ShownSystemTime >= row.RunTime {
+		return row.ShownUserTime, row.ShownSystemTime
+	}
+	if row.SystemTime != 0 {
+		high, low := bits.Mul64(row.RunTime, row.SystemTime)
+		system, _ = bits.Div64(high, low, row.UserTime+row.SystemTime)
+	}
+	system = min(max(system, row.ShownSystemTime), row.RunTime-row.ShownUserTime)
+	return row.RunTime - system, system
+}
