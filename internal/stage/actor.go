@@ -39,6 +39,9 @@ type Role struct {
 	IgnoreHangup bool
 	UID          int // the user to become, if not 0
 
+	// Windows only.
+	Job string // the name of a job to join before any child is started
+
 	// Linux only.
 	Comm       *[]byte // a name to take, which may be anything
 	Subreaper  bool

@@ -15,5 +15,11 @@ func (r *Role) prepare(cmd *exec.Cmd) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.DETACHED_PROCESS}
 }
 
-func (r *Role) become() error { return nil }
-func (r *Role) rest()         { time.Sleep(lifetime) }
+func (r *Role) become() error {
+	if r.Job == "" {
+		return nil
+	}
+	return joinJob(r.Job)
+}
+
+func (r *Role) rest() { time.Sleep(lifetime) }
