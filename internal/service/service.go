@@ -15,7 +15,7 @@ import (
 type Program func(ctx context.Context, stderr io.Writer) int
 
 // Run runs the program until it returns, and asks it to stop when the system does.
-func Run(program Program) int { return runInForeground(program) }
+func Run(program Program) int { return run(program) }
 
 func runInForeground(program Program) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

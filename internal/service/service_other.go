@@ -1,0 +1,5 @@
+//go:build !windows
+
+package service
+
+func run(program Program) int { return runInForeground(program) }

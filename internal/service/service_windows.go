@@ -1,0 +1,92 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/windows"
+	"golang.org/x/sys/windows/svc"
+	"golang.org/x/sys/windows/svc/eventlog"
+
+	"github.com/proctreeexporter/proctree_exporter/snapshot"
+)
+
+const (
+	// name is that of the service and of its event source.
+	name = "proctree_exporter"
+	// settle is how long the service counts as starting. A bad flag, config or address ends the
+	// program well within it, and so fails the start in the face of whoever asked for it.
+	settle = time.Second
+	// waitHint tells the service manager how long a start or a stop may take.
+	waitHint = 15_000 // ms
+)
+
+func run(program Program) int {
+	if !mayBeService() {
+		return runInForeground(program)
+	}
+	h := &handler{program: program, stderr: os.Stderr}
+	if events, err := eventlog.Open(name); err == nil { // otherwise there is nowhere to say so
+		defer events.Close()
+		h.stderr = eventWriter{events}
+	}
+	switch err := svc.Run(name, h); {
+	case errors.Is(err, windows.ERROR_FAILED_SERVICE_CONTROLLER_CONNECT):
+		return runInForeground(program)
+	case err != nil:
+		fmt.Fprintln(h.stderr, "running as a service:", err)
+		return 1
+	}
+	return h.exitCode
+}
+
+// mayBeService spares other runs the attempt to reach the service manager, which can take seconds to
+// fail. svc.IsWindowsService also demands session 0, which not every service manager runs in.
+func mayBeService() bool {
+	r, err := snapshot.Open(snapshot.Options{})
+	if err != nil {
+		return true
+	}
+	defer r.Close()
+	c, err := r.Census(context.Background())
+	if err != nil {
+		return true
+	}
+	self, _ := c.Index(c.Self)
+	parent, ok := c.Index(c.Processes[self].PPID)
+	return ok && strings.EqualFold(c.Processes[parent].Name, "services.exe")
+}
+
+type handler struct {
+	program  Program
+	stderr   io.Writer
+	exitCode int
+}
+
+// Execute reports the program's exit code as the service's own.
+func (h *handler) Execute(_ []string, requests <-chan svc.ChangeRequest, status chan<- svc.Status) (bool, uint32) {
+	status <- svc.Status{State: svc.StartPending, WaitHint: waitHint}
+	ctx, stop := context.WithCancel(context.Background())
+	defer stop()
+	exited := make(chan int, 1)
+	go func() { exited <- h.program(ctx, h.stderr) }()
+
+	for settled := time.After(settle); ; {
+		select {
+		case <-settled:
+			status <- svc.Status{State: svc.Running, Accepts: svc.AcceptStop | svc.AcceptShutdown}
+		case request := <-requests:
+			if request.Cmd == svc.Stop || request.Cmd == svc.Shutdown {
+				status <- svc.Status{State: svc.StopPending, WaitHint: waitHint}
+				stop()
+			}
+		case h.exitCode = <-exited:
+			return h.exitCode != 0, uint32(h.exitCode)
+		}
+	}
+}
