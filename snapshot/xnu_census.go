@@ -1,0 +1,197 @@
+package snapshot
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"sync/atomic"
+	"syscall"
+	"time"
+)
+
+// Parts of sysctl names, from sys/sysctl.h.
+const (
+	mibKern     = 1
+	mibProc     = 14
+	mibProcAll  = 0
+	mibProcPID  = 1
+	mibProcArgs = 49 // KERN_PROCARGS2
+)
+
+const (
+	// xnuMaxPIDs is above any pid (PID_MAX is 99,999), so no list is longer.
+	xnuMaxPIDs = 100_000
+	// xnuFirstTable is how many records the first buffer holds.
+	xnuFirstTable = 1024
+	// xnuWholeTable stands for the table in a guard, which knows reads by pid.
+	xnuWholeTable = -1
+)
+
+// xnuKernel is every call that the macOS back end makes. It decides nothing, so that all else can
+// be tested on any system.
+type xnuKernel interface {
+	// sysctl fills buf, which is not empty, and returns how many bytes it wrote.
+	sysctl(mib []int32, buf []byte) (int, error)
+	sysctlByName(name string) ([]byte, error)
+	// listPIDs is proc_listallpids, and pidInfo is proc_pidinfo. Both return 0 on failure.
+	listPIDs(buf []int32) int
+	pidInfo(pid, flavor int, buf []byte) int
+	signalZero(pid int) error
+	// watch returns a new kqueue that reports these notes of a process.
+	watch(pid int, notes uint32) (xnuQueue, error)
+}
+
+// xnuQueue is a kqueue.
+type xnuQueue interface {
+	// next returns the notes and data of an event, or no notes once timeout has passed.
+	next(timeout time.Duration) (notes uint32, data int64, err error)
+	close()
+}
+
+// xnu is the macOS back end.
+type xnu struct {
+	kernel xnuKernel
+	self   int
+	// tickRate and argMax are 0 if the system does not say, which costs CPU times and arguments.
+	tickRate, argMax uint64
+	// Stuck arguments must not keep a census from reading a record, so each has its own guard.
+	recordGuard, detailGuard guard
+	// table is the buffer of the last census, unless one is using it.
+	table atomic.Pointer[[]byte]
+}
+
+func openXNU(kernel xnuKernel, self int) (*xnu, error) {
+	s := &xnu{kernel: kernel, self: self}
+	if record, why := s.record(self); record == nil {
+		return nil, fmt.Errorf("sysctl kern.proc.pid: %w (%s)", ErrSelfMissing, cmp.Or(why, ReasonUnreadable))
+	}
+	s.tickRate, s.argMax = s.number("hw.tbfrequency"), s.number("kern.argmax")
+	return s, nil
+}
+
+func (s *xnu) source() Source { return SourceSysctl }
+func (s *xnu) close() error   { return nil }
+
+// bootID is not the boot time, which moves when the clock is set.
+func (s *xnu) bootID() (string, error) {
+	id, err := s.kernel.sysctlByName("kern.bootsessionuuid")
+	if err != nil {
+		return "", fmt.Errorf("sysctl kern.bootsessionuuid: %w", err)
+	}
+	return xnuString(id), nil
+}
+
+// number reads an integer of either width, or gives 0.
+func (s *xnu) number(name string) uint64 {
+	var wide [8]byte
+	if value, err := s.kernel.sysctlByName(name); err == nil {
+		copy(wide[:], value)
+	}
+	return binary.LittleEndian.Uint64(wide[:])
+}
+
+func (s *xnu) census(ctx context.Context) (*Census, error) {
+	type outcome struct {
+		census *Census
+		err    error
+	}
+	// The kernel makes a reader of the table wait for each process that is in the middle of an exec,
+	// which lasts for ever if its program is on a dead file server.
+	whole, answered, _ := readGuarded(ctx, &s.recordGuard, []int{xnuWholeTable}, func() func(int, *outcome) {
+		return func(_ int, o *outcome) { o.census, o.err = s.readTable() }
+	})
+	c, err := whole[0].census, whole[0].err
+	if !answered[0] {
+		c, err = s.readOneByOne(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	c.Self, c.PIDLimit = s.self, int(s.number("kern.maxproc"))
+	return c, nil
+}
+
+// readTable reads every record in one call. It never asks for the size, which costs a walk of its own.
+func (s *xnu) readTable() (*Census, error) {
+	buf := s.table.Swap(nil)
+	if buf == nil {
+		buf = new(make([]byte, xnuFirstTable*kinfoSize))
+	}
+	defer s.table.Store(buf)
+	for {
+		n, err := s.kernel.sysctl([]int32{mibKern, mibProc, mibProcAll}, *buf)
+		if errors.Is(err, syscall.ENOMEM) && len(*buf) < xnuMaxPIDs*kinfoSize {
+			*buf = make([]byte, 2*len(*buf))
+			continue
+		}
+		if err != nil {
+			return nil, fmt.Errorf("sysctl kern.proc.all: %w", err)
+		}
+		rows, ok := decodeKinfos((*buf)[:n])
+		if !ok {
+			return nil, fmt.Errorf("sysctl kern.proc.all: %d bytes are no whole number of records", n)
+		}
+		return &Census{Processes: rows}, nil
+	}
+}
+
+// readOneByOne takes a census in which a process that is stuck costs only its own row. Each read
+// walks the kernel's whole list, so it is for when the table cannot be had.
+func (s *xnu) readOneByOne(ctx context.Context) (*Census, error) {
+	listed := make([]int32, xnuMaxPIDs)
+	pids := make([]int, max(s.kernel.listPIDs(listed), 0))
+	if len(pids) == 0 {
+		return nil, fmt.Errorf("sysctl kern.proc.all has not returned, and proc_listallpids failed: %w", context.DeadlineExceeded)
+	}
+	for i := range pids {
+		pids[i] = int(listed[i])
+	}
+	rows, err := s.readRows(ctx, pids)
+	if err != nil {
+		return nil, fmt.Errorf("reading %d processes: %w", len(pids), err)
+	}
+	return &Census{Processes: rows, Omitted: len(pids) - len(rows)}, nil
+}
+
+// readRows reads a row for each pid that is not proven gone.
+func (s *xnu) readRows(ctx context.Context, pids []int) ([]Process, error) {
+	rows, answered, err := readGuarded(ctx, &s.recordGuard, pids, func() func(int, *Process) {
+		return func(i int, p *Process) {
+			if record, why := s.record(pids[i]); record != nil {
+				*p = record.row()
+			} else {
+				*p = Process{PID: pids[i], Reason: why}
+			}
+		}
+	})
+	for i, ok := range answered {
+		if !ok {
+			rows[i] = Process{PID: pids[i], Reason: ReasonTimeout}
+		}
+	}
+	return slices.DeleteFunc(rows, func(p Process) bool { return p.Known == 0 && p.Reason == ReasonNone }), err
+}
+
+// record reads the record of one process, or says why not. Neither means that it is proven gone.
+func (s *xnu) record(pid int) (*kinfo, Reason) {
+	var k kinfo
+	// A process that answers the null signal may have been born since the read, so it gets another.
+	for range 2 {
+		n, err := s.kernel.sysctl([]int32{mibKern, mibProc, mibProcPID, int32(pid)}, k[:])
+		switch {
+		case errors.Is(err, fs.ErrPermission):
+			return nil, ReasonDenied
+		case err == nil && n == kinfoSize && k.pid() == pid:
+			return &k, ReasonNone
+		case err != nil || n != 0 || pid <= 0: // to kill, such a pid is a group
+			return nil, ReasonUnreadable
+		case errors.Is(s.kernel.signalZero(pid), syscall.ESRCH):
+			return nil, ReasonNone
+		}
+	}
+	return nil, ReasonDenied
+}

@@ -1,0 +1,96 @@
+package snapshot
+
+import (
+	"syscall"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// Each index is out of range, and stops the build, unless the constant agrees with x/sys.
+func _() {
+	var k unix.KinfoProc
+	const proc, eproc = unsafe.Offsetof(k.Proc), unsafe.Offsetof(k.Eproc)
+	var same [1]struct{}
+	_ = same[kinfoSeconds-proc-unsafe.Offsetof(k.Proc.P_starttime)-unsafe.Offsetof(k.Proc.P_starttime.Sec)]
+	_ = same[kinfoMicroseconds-proc-unsafe.Offsetof(k.Proc.P_starttime)-unsafe.Offsetof(k.Proc.P_starttime.Usec)]
+	_ = same[kinfoFlags-proc-unsafe.Offsetof(k.Proc.P_flag)]
+	_ = same[kinfoStat-proc-unsafe.Offsetof(k.Proc.P_stat)]
+	_ = same[kinfoPID-proc-unsafe.Offsetof(k.Proc.P_pid)]
+	_ = same[kinfoIgnored-proc-unsafe.Offsetof(k.Proc.P_sigignore)]
+	_ = same[kinfoName-proc-unsafe.Offsetof(k.Proc.P_comm)]
+	_ = same[kinfoNameSize+1-len(k.Proc.P_comm)]
+	_ = same[kinfoExitStatus-proc-unsafe.Offsetof(k.Proc.P_xstat)]
+	_ = same[kinfoUID-eproc-unsafe.Offsetof(k.Eproc.Ucred)-unsafe.Offsetof(k.Eproc.Ucred.Uid)]
+	_ = same[kinfoPPID-eproc-unsafe.Offsetof(k.Eproc.Ppid)]
+	_ = same[kinfoSize-unsafe.Sizeof(k)]
+	_ = same[mibKern-unix.CTL_KERN]
+	_ = same[xnuPathSize-unix.PathMax]
+	_ = same[xnuNoteExit-unix.NOTE_EXIT]
+	_ = same[xnuNoteExitStatus-unix.NOTE_EXITSTATUS]
+}
+
+// x/sys has no libproc, and no sysctl that takes a buffer. These are reached in the way that it
+// reaches its own: xnu_darwin.s holds a jump to each, and the runtime calls that on a system stack.
+
+//go:cgo_import_dynamic libc_sysctl sysctl "/usr/lib/libSystem.B.dylib"
+//go:cgo_import_dynamic libc_proc_listallpids proc_listallpids "/usr/lib/libSystem.B.dylib"
+//go:cgo_import_dynamic libc_proc_pidinfo proc_pidinfo "/usr/lib/libSystem.B.dylib"
+
+var sysctlEntry, listPIDsEntry, pidInfoEntry uintptr
+
+// callLibSystem reports errno if the function returns the C int -1.
+//
+//go:linkname callLibSystem syscall.syscall6
+func callLibSystem(entry, a1, a2, a3, a4, a5, a6 uintptr) (r1, r2 uintptr, errno syscall.Errno)
+
+// libSystem is the real xnuKernel.
+type libSystem struct{}
+
+func (libSystem) sysctl(mib []int32, buf []byte) (int, error) {
+	size := uintptr(len(buf))
+	_, _, errno := callLibSystem(sysctlEntry, uintptr(unsafe.Pointer(&mib[0])), uintptr(len(mib)),
+		uintptr(unsafe.Pointer(&buf[0])), uintptr(unsafe.Pointer(&size)), 0, 0)
+	if errno != 0 {
+		return 0, errno
+	}
+	return int(size), nil
+}
+
+func (libSystem) sysctlByName(name string) ([]byte, error) { return unix.SysctlRaw(name) }
+
+func (libSystem) listPIDs(buf []int32) int {
+	count, _, _ := callLibSystem(listPIDsEntry, uintptr(unsafe.Pointer(&buf[0])), uintptr(len(buf))*unsafe.Sizeof(buf[0]), 0, 0, 0, 0)
+	return int(int32(count))
+}
+
+func (libSystem) pidInfo(pid, flavor int, buf []byte) int {
+	size, _, _ := callLibSystem(pidInfoEntry, uintptr(pid), uintptr(flavor), 0, uintptr(unsafe.Pointer(&buf[0])), uintptr(len(buf)), 0)
+	return int(int32(size))
+}
+
+func (libSystem) signalZero(pid int) error { return unix.Kill(pid, 0) }
+
+func (libSystem) watch(pid int, notes uint32) (xnuQueue, error) {
+	fd, err := unix.Kqueue() // no child inherits one
+	if err != nil {
+		return nil, err
+	}
+	change := unix.Kevent_t{Ident: uint64(pid), Filter: unix.EVFILT_PROC, Flags: unix.EV_ADD, Fflags: notes}
+	if _, err := unix.Kevent(fd, []unix.Kevent_t{change}, nil, nil); err != nil {
+		kqueue(fd).close()
+		return nil, err
+	}
+	return kqueue(fd), nil
+}
+
+type kqueue int
+
+func (q kqueue) next(timeout time.Duration) (uint32, int64, error) {
+	var events [1]unix.Kevent_t
+	_, err := unix.Kevent(int(q), nil, events[:], new(unix.NsecToTimespec(timeout.Nanoseconds())))
+	return events[0].Fflags, events[0].Data, err
+}
+
+func (q kqueue) close() { _ = unix.Close(int(q)) }
