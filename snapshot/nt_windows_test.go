@@ -1,0 +1,110 @@
+package snapshot_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/windows"
+
+	"github.com/proctreeexporter/proctree_exporter/internal/stage"
+	"github.com/proctreeexporter/proctree_exporter/snapshot"
+)
+
+// startSuspended starts a process that never runs, and so costs little. The handle has every right.
+func startSuspended(t testing.TB, sddl string) (int, windows.Handle) {
+	t.Helper()
+	var info windows.ProcessInformation
+	stage.Must(t, windows.CreateProcess(nil, windows.StringToUTF16Ptr("hostname.exe"), stage.Security(t, sddl), nil, false,
+		windows.CREATE_SUSPENDED|windows.DETACHED_PROCESS, nil, nil, &windows.StartupInfo{Cb: uint32(unsafe.Sizeof(windows.StartupInfo{}))}, &info))
+	stage.Must(t, windows.CloseHandle(info.Thread))
+	t.Cleanup(func() {
+		_ = windows.TerminateProcess(info.Process, 0) // it may have ended already
+		stage.Must(t, windows.CloseHandle(info.Process))
+	})
+	return int(info.ProcessId), info.Process
+}
+
+func TestExitCode259IsNotAlive(t *testing.T) {
+	r := open(t, snapshot.Options{})
+	child := stage.Zombie(t, 259)
+	res, err := r.Wait(t.Context(), child.PID, snapshot.Identity{}, time.Minute)
+	stage.Must(t, err)
+	if res.Verdict != snapshot.VerdictZombie || res.Exit == nil || res.Exit.Code != 259 {
+		t.Errorf("wait = %+v, exit %+v", res, res.Exit)
+	}
+}
+
+func TestANeighbourOfALivePIDIsGone(t *testing.T) {
+	r := open(t, snapshot.Options{})
+	for pid := os.Getpid() + 1; pid <= os.Getpid()+3; pid++ {
+		if res := probe(t, r, pid, snapshot.Identity{}); res.Verdict != snapshot.VerdictGone {
+			t.Errorf("probe of %d = %+v", pid, res)
+		}
+	}
+}
+
+func TestAProcessThatRefusesRightsIsNeverGone(t *testing.T) {
+	for name, tc := range map[string]struct {
+		grants string
+		ended  snapshot.Verdict
+	}{
+		"nothing":    {"", snapshot.VerdictUnverifiable},
+		"wait only":  {"(A;;0x100000;;;WD)", snapshot.VerdictZombie},
+		"query only": {"(A;;0x1000;;;WD)", snapshot.VerdictZombie},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := open(t, snapshot.Options{})
+			pid, process := startSuspended(t, "O:SYG:SYD:P"+tc.grants)
+			if h, err := windows.OpenProcess(windows.SYNCHRONIZE|windows.PROCESS_QUERY_LIMITED_INFORMATION, false, uint32(pid)); err == nil {
+				stage.Must(t, windows.CloseHandle(h))
+				stage.Skip(t, "needs an account whose debug privilege is not enabled")
+			}
+			id := row(t, take(t, r), pid).Identity()
+			if res := probe(t, r, pid, id); res.Verdict != snapshot.VerdictAlive || res.Identity != id {
+				t.Errorf("probe = %+v, want alive as %v", res, id)
+			}
+			if d := r.Inspect(t.Context(), []snapshot.Identity{id}, snapshot.FieldUser|snapshot.FieldUsage)[0]; d.Gone || !d.Known.Has(snapshot.FieldUsage) {
+				t.Errorf("details = %+v", d)
+			}
+			stage.Must(t, windows.TerminateProcess(process, 0))
+			awaitVerdict(t, r, id, tc.ended)
+		})
+	}
+}
+
+// Any handle that was kept would keep the process a zombie.
+func TestReadingAProcessKeepsNoHandleOnIt(t *testing.T) {
+	r := open(t, snapshot.Options{})
+	child := stage.Start(t, stage.Role{})
+	id := row(t, take(t, r), child.PID).Identity()
+	r.Inspect(t.Context(), []snapshot.Identity{id}, ^snapshot.Field(0))
+	_, err := r.Wait(t.Context(), id.PID, id, 20*time.Millisecond)
+	stage.Must(t, err)
+	child.Kill()
+	awaitVerdict(t, r, id, snapshot.VerdictZombie)
+	take(t, r)
+	child.End()
+	awaitVerdict(t, r, id, snapshot.VerdictGone)
+}
+
+func TestTheLongestCommandLineIsReadWhole(t *testing.T) {
+	r := open(t, snapshot.Options{})
+	long := strings.Repeat("é", 30_000)
+	child := stage.Start(t, stage.Role{Args: []string{long}})
+	id := probe(t, r, child.PID, snapshot.Identity{}).Identity
+	if d := r.Inspect(t.Context(), []snapshot.Identity{id}, snapshot.FieldCommandLine)[0]; len(d.Args) != 2 || d.Args[1] != long {
+		t.Errorf("%d arguments in %d bytes", len(d.Args), len(d.CommandLine))
+	}
+}
+
+func TestWindowsHasNoOtherSource(t *testing.T) {
+	if source := open(t, snapshot.Options{Source: snapshot.SourceNTQuery}).Source(); source != snapshot.SourceNTQuery {
+		t.Errorf("source = %q", source)
+	}
+	if _, err := snapshot.Open(snapshot.Options{Source: snapshot.SourceProcfs}); err == nil {
+		t.Error("procfs was opened")
+	}
+}
