@@ -1,0 +1,42 @@
+# docker compose -f deploy/compose/compose.yml up --build
+#
+# Every port is published on loopback only, and Grafana lets anyone there look without logging in.
+name: proctree
+
+services:
+  exporter:
+    build: ../..
+    command: [--state.file=/var/lib/proctree_exporter/state.json]
+    pid: host
+    cgroup: host
+    read_only: true
+    cap_drop: [ALL]
+    security_opt: [no-new-privileges]
+    restart: unless-stopped
+    ports: ["127.0.0.1:10137:10137"]
+    volumes: [state:/var/lib/proctree_exporter]
+
+  prometheus:
+    image: prom/prometheus:v3.5.0
+    restart: unless-stopped
+    ports: ["127.0.0.1:9090:9090"]
+    volumes:
+      - ./prometheus.yml:/etc/prometheus/prometheus.yml:ro
+      - ../prometheus/alerts.yml:/etc/prometheus/alerts.yml:ro
+      - prometheus:/prometheus
+
+  grafana:
+    image: grafana/grafana:12.2.0
+    restart: unless-stopped
+    ports: ["127.0.0.1:3000:3000"]
+    environment:
+      PROMETHEUS_URL: http://prometheus:9090
+      GF_AUTH_ANONYMOUS_ENABLED: "true"
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/proctree/fleet.json
+    volumes:
+      - ../../dashboards/provisioning:/etc/grafana/provisioning:ro
+      - ../../dashboards:/etc/grafana/dashboards/proctree:ro
+
+volumes:
+  state:
+  prometheus:

@@ -1,0 +1,53 @@
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: proctree
+  labels:
+    pod-security.kubernetes.io/enforce: privileged # no stricter level admits hostPID
+---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: proctree-exporter
+  namespace: proctree
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: proctree-exporter
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: proctree-exporter
+    spec:
+      hostPID: true
+      hostNetwork: true # so that the instance label, and an alert's link, name the node
+      automountServiceAccountToken: false
+      nodeSelector:
+        kubernetes.io/os: linux
+      tolerations:
+        - operator: Exists
+      containers:
+        - name: exporter
+          image: proctree_exporter
+          args: [--state.file=/var/lib/proctree_exporter/state.json]
+          ports:
+            - name: metrics
+              containerPort: 10137
+          livenessProbe:
+            httpGet: {path: /-/healthy, port: metrics}
+          readinessProbe:
+            httpGet: {path: /-/ready, port: metrics}
+          resources:
+            requests: {cpu: 10m, memory: 32Mi}
+            limits: {memory: 256Mi}
+          securityContext:
+            runAsNonRoot: true
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+            seccompProfile: {type: RuntimeDefault}
+          volumeMounts:
+            - {name: state, mountPath: /var/lib/proctree_exporter}
+      volumes:
+        - name: state
+          emptyDir: {}

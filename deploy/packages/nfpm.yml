@@ -1,0 +1,44 @@
+# Read by scripts/dist, which sets the variables.
+name: proctree-exporter
+version: ${VERSION}
+arch: ${GOARCH}
+section: net
+maintainer: The proctree_exporter authors
+homepage: https://github.com/proctreeexporter/proctree_exporter
+license: Apache-2.0
+description: |
+  Prometheus exporter for process-tree health
+  Counts processes by state, and finds orphaned trees, unreaped zombies
+  and watched programs that have died.
+umask: 0o022
+depends: [systemd]
+
+contents:
+  - {src: "${BINARY}", dst: /usr/bin/proctree_exporter, expand: true, file_info: {mode: 0o755}}
+  - {src: deploy/systemd/proctree_exporter.service, dst: /lib/systemd/system/, packager: deb}
+  - {src: deploy/systemd/proctree_exporter.service, dst: /usr/lib/systemd/system/, packager: rpm}
+  - {src: deploy/systemd/sysusers.conf, dst: /usr/lib/sysusers.d/proctree_exporter.conf}
+  - {src: deploy/packages/default, dst: /etc/default/proctree_exporter, type: config|noreplace}
+  - {dst: /etc/proctree_exporter, type: dir}
+  - {src: deploy/packages/config.yml, dst: /etc/proctree_exporter/config.yml, type: config|noreplace}
+  - {dst: /usr/share/proctree_exporter, type: dir}
+  - {src: deploy/systemd/privileged.conf, dst: /usr/share/proctree_exporter/}
+  - {src: deploy/config.example.yml, dst: /usr/share/proctree_exporter/}
+  - {dst: /usr/share/doc/proctree-exporter, type: dir}
+  - {src: LICENSE, dst: /usr/share/doc/proctree-exporter/copyright}
+
+rpm:
+  buildhost: localhost # or the builder's name would make the package differ
+
+overrides:
+  deb:
+    depends: [systemd, init-system-helpers]
+    scripts:
+      postinstall: deploy/packages/deb/postinst
+      preremove: deploy/packages/deb/prerm
+      postremove: deploy/packages/deb/postrm
+  rpm:
+    scripts:
+      postinstall: deploy/packages/rpm/post
+      preremove: deploy/packages/rpm/preun
+      postremove: deploy/packages/rpm/postun

@@ -1,0 +1,69 @@
+#Requires -Version 5.1
+#Requires -RunAsAdministrator
+<#
+.SYNOPSIS
+Installs, upgrades or removes the proctree_exporter service.
+
+.DESCRIPTION
+The service runs as LocalSystem, so that it may open other users' processes. Its program, config.yml
+and state all live under Program Files, where only administrators can write. An upgrade or a removal
+keeps config.yml. No firewall rule is added.
+
+.EXAMPLE
+.\deploy\windows\install.ps1 -Arguments '--web.listen-address=127.0.0.1:10137'
+#>
+[CmdletBinding()]
+param(
+    # The program to install. By default, the one at the top of this archive or clone.
+    [string]$Program,
+    # More flags, as they would be typed on a command line.
+    [string]$Arguments,
+    [switch]$Uninstall
+)
+$ErrorActionPreference = 'Stop'
+
+$name = 'proctree_exporter'
+$folder = Join-Path $env:ProgramFiles $name
+$exe = Join-Path $folder "$name.exe"
+$config = Join-Path $folder 'config.yml'
+$state = Join-Path $folder 'state.json'
+$serviceKey = "HKLM:\SYSTEM\CurrentControlSet\Services\$name"
+$eventKey = "HKLM:\SYSTEM\CurrentControlSet\Services\EventLog\Application\$name"
+
+function Invoke-Sc {
+    $output = sc.exe @args
+    if ($LASTEXITCODE -ne 0) { throw "sc.exe $args failed: $output" }
+}
+
+$installed = Get-Service $name -ErrorAction SilentlyContinue
+
+if ($Uninstall) {
+    if ($installed) {
+        Stop-Service $name
+        Invoke-Sc delete $name
+    }
+    $eventKey, $exe, $state | Where-Object { Test-Path $_ } | ForEach-Object { Remove-Item $_ }
+    return
+}
+
+if (-not $Program) { $Program = Join-Path $PSScriptRoot "..\..\$name.exe" }
+$Program = (Resolve-Path -LiteralPath $Program).Path # before a running service is stopped
+
+if ($installed) { Stop-Service $name }
+New-Item $folder -ItemType Directory -Force | Out-Null
+Copy-Item -LiteralPath $Program $exe
+if (-not (Test-Path $config)) { New-Item $config -ItemType File | Out-Null }
+
+# EventCreate.exe holds messages that show an event's text as it is.
+New-Item $eventKey -Force | Out-Null
+Set-ItemProperty $eventKey EventMessageFile '%SystemRoot%\System32\EventCreate.exe' -Type ExpandString
+Set-ItemProperty $eventKey TypesSupported 7 -Type DWord
+
+$command = "`"$exe`" `"--config.file=$config`" `"--state.file=$state`" $Arguments".Trim()
+if ($installed) {
+    Set-ItemProperty $serviceKey ImagePath $command -Type ExpandString
+} else {
+    New-Service $name -BinaryPathName $command -StartupType Automatic -Description 'Prometheus exporter for process-tree health' | Out-Null
+}
+Invoke-Sc failure $name 'reset=' 86400 'actions=' 'restart/5000'
+Start-Service $name
