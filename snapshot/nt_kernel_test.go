@@ -59,8 +59,8 @@ type ntOpened struct {
 }
 
 func newNTScript(t testing.TB, objects ...*ntObject) (*ntScript, *Reader) {
-	k := &ntScript{t: t, fail: map[string]error{}, handles: map[ntHandle]ntOpened{}}
-	k.objects = append(objects, &ntObject{pid: ntTestSelf, name: "self.exe", created: ntTestBoot + 1})
+	objects = append(objects, &ntObject{pid: ntTestSelf, name: "self.exe", created: ntTestBoot + 1})
+	k := &ntScript{t: t, objects: objects, fail: map[string]error{}, handles: map[ntHandle]ntOpened{}}
 	t.Cleanup(func() {
 		if n := k.openHandles(); n != 0 {
 			t.Errorf("%d handles were left open", n)

@@ -37,6 +37,29 @@ func TestExitCode259IsNotAlive(t *testing.T) {
 	}
 }
 
+func TestAZombieNeverSeenAliveIsFoundWhereTheKernelCanBeWalked(t *testing.T) {
+	r := open(t, snapshot.Options{})
+	isZombie := func(pid int) bool {
+		c := take(t, r)
+		i, ok := c.Index(pid)
+		return ok && c.Processes[i].State == snapshot.Zombie && strings.EqualFold(c.Processes[i].Name, "hostname.exe")
+	}
+	seen, seenHandle := startSuspended(t, "")
+	take(t, r)
+	unseen, unseenHandle := startSuspended(t, "")
+	for _, h := range []windows.Handle{unseenHandle, seenHandle} { // so the grace of seen runs out last
+		stage.Must(t, windows.TerminateProcess(h, 0))
+		_, err := windows.WaitForSingleObject(h, windows.INFINITE)
+		stage.Must(t, err)
+	}
+	stage.Until(t, "a census shows a zombie", func() bool { return isZombie(seen) })
+
+	walks := windows.NewLazySystemDLL("ntdll.dll").NewProc("NtGetNextProcess").Find() == nil
+	if found := isZombie(unseen); found != walks {
+		t.Errorf("found: %v, with NtGetNextProcess: %v", found, walks)
+	}
+}
+
 func TestANeighbourOfALivePIDIsGone(t *testing.T) {
 	r := open(t, snapshot.Options{})
 	for pid := os.Getpid() + 1; pid <= os.Getpid()+3; pid++ {
