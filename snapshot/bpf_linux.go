@@ -3,6 +3,7 @@ package snapshot
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math/bits"
 	"slices"
@@ -34,7 +35,37 @@ func openBPF(proc *procfs, byName bool) (*bpfSource, error) {
 	if s.iterator, err = bpf.OpenIterator(); err != nil {
 		return nil, err
 	}
+	if err := s.checkComplete(); err != nil {
+		return nil, errors.Join(err, s.close())
+	}
 	return s, nil
+}
+
+// checkComplete requires a row for each pid that procfs lists both before and after a census.
+func (s *bpfSource) checkComplete() error {
+	before, err := s.list()
+	if err != nil {
+		return err
+	}
+	c, err := s.census(context.Background())
+	if err != nil {
+		return err
+	}
+	after, err := s.list()
+	if pid, missed := missedPID(c, before, after); missed {
+		return fmt.Errorf("this kernel leaves pid %d out of the BPF task iterator", pid)
+	}
+	return err
+}
+
+func missedPID(c *Census, before, after []int) (int, bool) {
+	for _, pid := range before {
+		_, lasted := slices.BinarySearch(after, pid)
+		if _, listed := c.Index(pid); lasted && !listed {
+			return pid, true
+		}
+	}
+	return 0, false
 }
 
 func (s *bpfSource) source() Source { return SourceBPF }
@@ -54,8 +85,6 @@ func (s *bpfSource) census(ctx context.Context) (*Census, error) {
 	if err != nil {
 		return nil, err
 	}
-	m.hidePID = false // nothing is hidden from the iterator
-
 	last := int(s.lastCount.Load())
 	rows := bpfRows{units: m.linuxUnits, names: map[string]string{}}
 	rows.Processes = make([]Process, 0, last+last/32+64)
@@ -63,7 +92,16 @@ func (s *bpfSource) census(ctx context.Context) (*Census, error) {
 		return nil, fmt.Errorf("reading the BPF task iterator: %w", err)
 	}
 	c := rows.census()
+	if _, listed := c.Index(1); !listed {
+		// Every pid namespace has an init, but some kernels leave the host's out of the iterator.
+		first, err := s.readRows(ctx, m, []int{1})
+		if err != nil {
+			return nil, fmt.Errorf("reading pid 1: %w", err)
+		}
+		c.Processes = slices.Insert(c.Processes, 0, first...)
+	}
 	s.lastCount.Store(int64(len(c.Processes)))
+	m.hidePID = false // it hides nothing from the iterator
 	s.describe(c, m)
 	return c, nil
 }

@@ -52,3 +52,13 @@ func TestRunTimeIsDividedAsProcfsDoes(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAProcessThatLastedCanBeMissed(t *testing.T) {
+	c := &Census{Processes: []Process{{PID: 1}, {PID: 4}}}
+	if pid, missed := missedPID(c, []int{1, 2, 4}, []int{1, 4, 5}); missed {
+		t.Errorf("pid %d came or went, and was not missed", pid)
+	}
+	if pid, missed := missedPID(c, []int{1, 2, 3, 4}, []int{1, 3, 4}); !missed || pid != 3 {
+		t.Errorf("missed = %d, %v", pid, missed)
+	}
+}

@@ -15,6 +15,7 @@ struct {
 static __always_inline struct upid upid_at(struct pid *pid, __u64 level)
 {
 	struct upid upid;
+	level &= 63; // there are at most 33, and the verifier wants a bound
 	bpf_probe_read_kernel(&upid, sizeof(upid), (void *)pid + bpf_core_field_offset(pid->numbers) + level * sizeof(upid));
 	return upid;
 }
