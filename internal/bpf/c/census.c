@@ -76,9 +76,11 @@ static __always_inline __u64 pages(__s64 count)
 static __always_inline __u64 resident_pages(struct mm_struct *mm)
 {
 	struct mm_struct___before_6_2 *old = (void *)mm;
-	if (bpf_core_field_exists(old->rss_stat.count))
-		return pages(old->rss_stat.count[MM_FILEPAGES].counter) + pages(old->rss_stat.count[MM_ANONPAGES].counter) +
-		       pages(old->rss_stat.count[MM_SHMEMPAGES].counter);
+	if (bpf_core_field_exists(old->rss_stat.count)) {
+		__s64 count[4]; // the verifier of those kernels cannot walk into this array
+		bpf_probe_read_kernel(count, sizeof(count), old->rss_stat.count);
+		return pages(count[MM_FILEPAGES]) + pages(count[MM_ANONPAGES]) + pages(count[MM_SHMEMPAGES]);
+	}
 	return pages(mm->rss_stat[MM_FILEPAGES].count) + pages(mm->rss_stat[MM_ANONPAGES].count) +
 	       pages(mm->rss_stat[MM_SHMEMPAGES].count);
 }
