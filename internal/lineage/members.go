@@ -99,7 +99,7 @@ func (p *pass) readGroups() {
 	for _, w := range p.watches {
 		switch {
 		case w.Cgroup != "":
-			lists[w], w.groupErr = p.host.Cgroup(p.ctx, w.Cgroup)
+			lists[w], w.groupErr = p.host.Cgroup(w.Cgroup)
 		case w.Job != "":
 			lists[w], w.groupErr = p.host.Job(w.Job)
 		}

@@ -28,7 +28,7 @@ type Host interface {
 	Probe(ctx context.Context, pid int, expect snapshot.Identity) (snapshot.Result, error)
 	Pidfile(ctx context.Context, path string) (pidfile.File, error)
 	// Cgroup and Job list the pids in a group. The error wraps fs.ErrNotExist if there is none.
-	Cgroup(ctx context.Context, path string) ([]int, error)
+	Cgroup(path string) ([]int, error)
 	Job(name string) ([]int, error)
 	// Service returns what systemd said of a service after a given time. If it has not, it is asked
 	// in the background.

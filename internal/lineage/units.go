@@ -138,7 +138,7 @@ func (p *pass) rule(u *unit, found suspects) ruling {
 // scopeMembers lists a scope in full, since its first process is seldom the manager's child.
 func (p *pass) scopeMembers(u *unit) []int {
 	members := slices.Clone(u.held)
-	pids, _ := p.host.Cgroup(p.ctx, u.cgroup) // the rows in hand will do
+	pids, _ := p.host.Cgroup(u.cgroup) // the rows in hand will do
 	for _, pid := range pids {
 		if row, listed := p.Census.Index(pid); listed && p.rows[row].State == snapshot.Alive {
 			members = append(members, row)

@@ -1,0 +1,70 @@
+package metrics
+
+import "github.com/prometheus/client_golang/prometheus"
+
+const prefix = "proctree_"
+
+// family is a metric whose values are read off each census.
+type family struct {
+	desc      *prometheus.Desc
+	valueType prometheus.ValueType
+}
+
+// families holds all of the below. It is complete once the package is initialized.
+var families []family
+
+func define(valueType prometheus.ValueType, name, help string, labels []string) family {
+	f := family{prometheus.NewDesc(prefix+name, help, labels, nil), valueType}
+	families = append(families, f)
+	return f
+}
+
+func gauge(name, help string, labels ...string) family {
+	return define(prometheus.GaugeValue, name, help, labels)
+}
+
+func counter(name, help string, labels ...string) family {
+	return define(prometheus.CounterValue, name, help, labels)
+}
+
+var (
+	processes    = gauge("processes", "Processes by state. They sum to the pids listed.", "state")
+	alive        = gauge("alive_processes", "Alive processes by activity.", "activity")
+	unverifiable = gauge("unverifiable_processes", "Processes that are not proven gone and could not be read, by reason.", "reason")
+	threads      = gauge("threads", "Threads of all the processes that could be read.")
+	pidLimit     = gauge("pid_limit", "How many pids the system can hand out.")
+	maxDepth     = gauge("max_depth", "Processes in the longest chain of parent and child.")
+
+	censusSuccess = gauge("census_success", "Whether the census of this scrape succeeded.")
+	sourceInfo    = gauge("census_source_info", "The source that censuses are read from.", "source")
+	restricted    = gauge("census_restricted", "Whether processes are hidden from the exporter, by reason.", "reason")
+
+	parentZombies      = gauge("parent_zombies", "Zombies, by the name of the parent that fails to reap them.", "name")
+	parentOldestZombie = gauge("parent_oldest_zombie_timestamp_seconds", "When the oldest of a parent's zombies was first seen as one.", "name")
+	parentMaxChildren  = gauge("parent_max_children", "The most children that a parent of this name has.", "name")
+
+	orphanTrees     = gauge("orphan_trees", "Orphaned trees by kind.", "kind")
+	orphanProcesses = gauge("orphan_processes", "Live processes in orphaned trees, by kind.", "kind")
+	groupTrees      = gauge("orphan_group_trees", "Orphaned trees, by the name of the root.", "name", "kind")
+	groupProcesses  = gauge("orphan_group_processes", "Live processes in orphaned trees, by the name of the root.", "name", "kind")
+	groupResident   = gauge("orphan_group_resident_bytes", "Resident memory of orphaned trees, by the name of the root.", "name", "kind")
+	groupOldest     = gauge("orphan_group_oldest_start_time_seconds", "When the oldest root of these orphaned trees started.", "name", "kind")
+	groupCPU        = counter("orphan_group_cpu_seconds_total", "CPU time spent in orphaned trees, by the name of the root.", "name", "kind")
+
+	treeVerdict    = gauge("tree_verdict", "The verdict on a watched tree. Exactly one is 1.", "tree", "verdict")
+	treeProcesses  = gauge("tree_processes", "Members of a watched tree by state.", "tree", "state")
+	treeOrphans    = gauge("tree_orphan_processes", "Live members of a watched tree that are cut off from its roots.", "tree")
+	treeRoots      = gauge("tree_roots", "Live roots of a watched tree.", "tree")
+	treeThreads    = gauge("tree_threads", "Threads of the live members of a watched tree.", "tree")
+	treeResident   = gauge("tree_resident_bytes", "Resident memory of the live members of a watched tree.", "tree")
+	treeStart      = gauge("tree_start_time_seconds", "When the oldest live root of a watched tree started.", "tree")
+	treeCPU        = counter("tree_cpu_seconds_total", "CPU time spent by the members of a watched tree.", "tree", "mode")
+	treeStarts     = counter("tree_starts_total", "Roots that outlived the confirm window.", "tree")
+	treeEarlyExits = counter("tree_early_exits_total", "Roots that ended within the confirm window, by result.", "tree", "result")
+
+	eventsEnabled = gauge("events_enabled", "Whether forks and exits between censuses are seen.")
+	eventsLost    = counter("events_lost_total", "Events that were dropped for lack of room.")
+
+	configOK     = gauge("exporter_config_last_reload_successful", "Whether the last attempt to load the config succeeded.")
+	configLoaded = gauge("exporter_config_last_reload_success_timestamp_seconds", "When the config was last loaded.")
+)

@@ -1,0 +1,121 @@
+// Package metrics turns what a monitor finds into Prometheus metrics.
+package metrics
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/proctreeexporter/proctree_exporter/internal/lineage"
+	"github.com/proctreeexporter/proctree_exporter/internal/monitor"
+	"github.com/proctreeexporter/proctree_exporter/snapshot"
+)
+
+// Metrics holds what accumulates over the censuses of one monitor.
+type Metrics struct {
+	monitor  *monitor.Monitor
+	omitted  prometheus.Counter
+	failures *prometheus.CounterVec
+	duration *prometheus.HistogramVec
+	phases   *prometheus.HistogramVec
+}
+
+// New must be called before the monitor's first census.
+func New(mon *monitor.Monitor) *Metrics {
+	m := &Metrics{
+		monitor: mon,
+		omitted: prometheus.NewCounter(prometheus.CounterOpts{
+			Name: prefix + "omitted_processes_total", Help: "Processes that were listed and then proven gone, over all censuses.",
+		}),
+		failures: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: prefix + "census_failures_total", Help: "Censuses that failed as a whole.",
+		}, []string{"reason"}),
+		duration: latency("census_duration_seconds", "How long a census took.", "source"),
+		phases:   latency("census_phase_duration_seconds", "How long each phase of a census took.", "phase"),
+	}
+	for _, reason := range []string{"timeout", "self_missing", "unreadable"} {
+		m.failures.WithLabelValues(reason)
+	}
+	whole := m.duration.WithLabelValues(string(mon.Reader().Source()))
+	read, lineage := m.phases.WithLabelValues("read"), m.phases.WithLabelValues("lineage")
+
+	mon.OnCensus = func(r monitor.Report) {
+		whole.Observe((r.Read + r.Lineage).Seconds())
+		read.Observe(r.Read.Seconds())
+		if r.Err != nil {
+			m.failures.WithLabelValues(failureReason(r.Err)).Inc()
+			return
+		}
+		lineage.Observe(r.Lineage.Seconds())
+		m.omitted.Add(float64(r.Omitted))
+	}
+	return m
+}
+
+func latency(name, help, label string) *prometheus.HistogramVec {
+	return prometheus.NewHistogramVec(prometheus.HistogramOpts{
+		Name: prefix + name, Help: help,
+		Buckets: []float64{.0001, .00025, .0005, .001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10},
+
+		NativeHistogramBucketFactor:     1.1,
+		NativeHistogramMaxBucketNumber:  160, // 100 µs to 10 s takes 133
+		NativeHistogramMinResetDuration: time.Hour,
+	}, []string{label})
+}
+
+func failureReason(err error) string {
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return "timeout"
+	case errors.Is(err, snapshot.ErrSelfMissing):
+		return "self_missing"
+	default:
+		return "unreadable"
+	}
+}
+
+func (m *Metrics) instruments() []prometheus.Collector {
+	return []prometheus.Collector{m.omitted, m.failures, m.duration, m.phases}
+}
+
+// Describe sends the description of every metric.
+func (m *Metrics) Describe(ch chan<- *prometheus.Desc) {
+	for _, f := range families {
+		ch <- f.desc
+	}
+	for _, instrument := range m.instruments() {
+		instrument.Describe(ch)
+	}
+}
+
+// Of returns a collector of one census. A nil view is a census that failed.
+func (m *Metrics) Of(view *lineage.View) prometheus.Collector { return census{m, view} }
+
+type census struct {
+	*Metrics
+	view *lineage.View
+}
+
+func (c census) Collect(ch chan<- prometheus.Metric) {
+	out := sink(ch)
+	status := c.monitor.Status()
+	out.flag(censusSuccess, c.view != nil)
+	out.count(sourceInfo, 1, string(c.monitor.Reader().Source()))
+	out.flag(eventsEnabled, status.EventsEnabled)
+	out.value(eventsLost, float64(status.EventsLost))
+	out.flag(configOK, status.ConfigOK)
+	out.time(configLoaded, status.ConfigLoaded)
+	for _, instrument := range c.instruments() {
+		instrument.Collect(ch)
+	}
+	if c.view != nil {
+		out.processes(c.view)
+		out.parents(c.view)
+		out.orphans(c.view)
+		for i := range c.view.Trees {
+			out.tree(&c.view.Trees[i])
+		}
+	}
+}

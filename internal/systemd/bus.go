@@ -1,0 +1,84 @@
+package systemd
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/godbus/dbus/v5"
+
+	"github.com/proctreeexporter/proctree_exporter/internal/lineage"
+)
+
+// ask puts one batch of questions over a connection of its own. Each name gets an answer, if only
+// that there is none.
+func ask(address string, names []string) map[string]lineage.Service {
+	ctx, cancel := context.WithTimeout(context.Background(), askTimeout)
+	defer cancel() // which also closes the connection
+	address = cmp.Or(address, os.Getenv("DBUS_SYSTEM_BUS_ADDRESS"), "unix:path=/var/run/dbus/system_bus_socket")
+	bus, err := dbus.Connect(address, dbus.WithContext(ctx))
+
+	answers := make(map[string]lineage.Service, len(names))
+	for _, name := range names {
+		answer := lineage.Service{Asked: time.Now().Round(0)}
+		if err == nil {
+			describe(ctx, bus.Object("org.freedesktop.systemd1", unitPath(name)), &answer)
+		}
+		answers[name] = answer
+	}
+	return answers
+}
+
+// describe leaves the Service unanswerable if any call fails.
+func describe(ctx context.Context, unit dbus.BusObject, s *lineage.Service) {
+	var loadState, activeState string
+	var mainPID, controlPID uint32
+	var activating, active, mainStarted uint64 // microseconds
+	if errors.Join(
+		property(ctx, unit, "Unit", "LoadState", &loadState),
+		property(ctx, unit, "Unit", "ActiveState", &activeState),
+		property(ctx, unit, "Unit", "InactiveExitTimestampMonotonic", &activating),
+		property(ctx, unit, "Unit", "ActiveEnterTimestampMonotonic", &active),
+		property(ctx, unit, "Service", "ExecMainStartTimestampMonotonic", &mainStarted),
+		property(ctx, unit, "Service", "MainPID", &mainPID),
+		property(ctx, unit, "Service", "ControlPID", &controlPID),
+	) != nil || loadState == "not-found" && activeState == "inactive" { // the unit of some other manager
+		return
+	}
+	switch activeState {
+	case "active":
+		s.Status = lineage.Active
+	case "inactive", "failed":
+		s.Status = lineage.Stopped
+	default:
+		s.Status = lineage.Changing
+	}
+	s.MainPID, s.ControlPID = int(mainPID), int(controlPID)
+	if mainPID == 0 {
+		mainStarted = active
+	}
+	// Only a difference is used, since this clock stops during a suspend and that of start times does not.
+	s.Lead = max(0, time.Duration(mainStarted-activating)*time.Microsecond)
+}
+
+func property[T string | uint32 | uint64](ctx context.Context, unit dbus.BusObject, kind, name string, into *T) error {
+	return unit.CallWithContext(ctx, "org.freedesktop.DBus.Properties.Get", dbus.FlagNoAutoStart, "org.freedesktop.systemd1."+kind, name).Store(into)
+}
+
+// unitPath escapes a unit's name as systemd does for its objects.
+func unitPath(name string) dbus.ObjectPath {
+	var path strings.Builder
+	path.WriteString("/org/freedesktop/systemd1/unit/")
+	for i, c := range []byte(name) {
+		if 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || i > 0 && '0' <= c && c <= '9' {
+			path.WriteByte(c)
+		} else {
+			fmt.Fprintf(&path, "_%02x", c)
+		}
+	}
+	return dbus.ObjectPath(path.String())
+}

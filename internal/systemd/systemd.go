@@ -1,0 +1,94 @@
+// Package systemd asks the system manager about services, always in the background.
+package systemd
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/proctreeexporter/proctree_exporter/internal/lineage"
+)
+
+const (
+	// refreshAfter is when an answer is asked for again. It is still given in the meantime.
+	refreshAfter = time.Minute
+	forgetAfter  = time.Hour
+	askTimeout   = 5 * time.Second
+)
+
+// Client caches what systemd said. The zero Client is ready, and safe for concurrent use.
+type Client struct {
+	// Address is that of the bus; the system bus if empty.
+	Address string
+
+	mu      sync.Mutex
+	answers map[string]lineage.Service
+	wanted  map[string]bool
+	// idle is closed when the questions run out. It is nil while there are none.
+	idle chan struct{}
+}
+
+// Service returns at once, with the answer to a question asked after the given time, or Pending.
+func (c *Client) Service(name string, after time.Time) lineage.Service {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	answer := c.answers[name]
+	fresh := answer.Asked.After(after)
+	if !fresh || time.Since(answer.Asked) > refreshAfter {
+		if c.wanted == nil {
+			c.wanted = map[string]bool{}
+		}
+		c.wanted[name] = true
+		if c.idle == nil {
+			c.idle = make(chan struct{})
+			go c.askAll()
+		}
+	}
+	// Where there is no bus, a service with ever new processes must not be pending for ever.
+	if !fresh && (answer.Asked.IsZero() || answer.Status != lineage.Unanswerable) {
+		return lineage.Service{Status: lineage.Pending}
+	}
+	return answer
+}
+
+// Wait blocks until every question has its answer, or ctx is done.
+func (c *Client) Wait(ctx context.Context) {
+	c.mu.Lock()
+	idle := c.idle
+	c.mu.Unlock()
+	if idle != nil {
+		select {
+		case <-idle:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// Asked reports whether there has been any question.
+func (c *Client) Asked() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.idle != nil || c.answers != nil
+}
+
+func (c *Client) askAll() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for len(c.wanted) > 0 {
+		names := slices.Collect(maps.Keys(c.wanted))
+		c.wanted = nil
+		c.mu.Unlock()
+		answers := ask(c.Address, names)
+		c.mu.Lock()
+		for name, old := range c.answers {
+			if _, renewed := answers[name]; !renewed && time.Since(old.Asked) < forgetAfter {
+				answers[name] = old
+			}
+		}
+		c.answers = answers
+	}
+	close(c.idle)
+	c.idle = nil
+}

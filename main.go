@@ -1,0 +1,63 @@
+// Command proctree_exporter is a Prometheus exporter for process-tree health.
+package main
+
+import (
+	"context"
+
+	"fmt"
+	"io"
+	"os"
+	"runtime/debug"
+	"strings"
+
+	"github.com/alecthomas/kingpin/v2"
+	"github.com/prometheus/common/version"
+
+	"github.com/proctreeexporter/proctree_exporter/internal/service"
+)
+
+const program = "proctree_exporter"
+
+// The exit codes that all commands share.
+const (
+	exitOK      = 0
+	exitFailure = 1
+	exitMisuse  = 2
+)
+
+// command runs once the command line is parsed. If it returns an error, that is printed as one line.
+type command func(ctx context.Context, stdout, stderr io.Writer) (exitCode int, err error)
+
+func main() {
+	if info, ok := debug.ReadBuildInfo(); ok && version.Version == "" {
+		version.Version = strings.TrimPrefix(info.Main.Version, "v") // built by go install, not for a release
+	}
+	os.Exit(service.Run(func(ctx context.Context, stderr io.Writer) int {
+		return run(ctx, os.Args[1:], os.Stdout, stderr)
+	}))
+}
+
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	app := kingpin.New(program, "A Prometheus exporter for process-tree health: zombies, orphaned trees and watched trees.")
+	app.Version(version.Print(program)).UsageWriter(stdout).HelpFlag.Short('h')
+	if len(args) == 1 && (args[0] == "--help" || args[0] == "-h") {
+		app.UsageTemplate(kingpin.LongHelpTemplate) // with the flags of serve, which needs no naming
+	}
+	shared := addSharedFlags(app)
+	commands := map[string]command{
+		"serve":        addServe(app, shared),
+		"check-config": addCheckConfig(app, shared),
+	}
+
+	name, err := app.Parse(args)
+	code := exitMisuse
+	if err != nil {
+		err = fmt.Errorf("%w; try --help", err)
+	} else {
+		code, err = commands[name](ctx, stdout, stderr)
+	}
+	if err != nil {
+		_, _ = fmt.Fprintf(stderr, "%s: %s\n", program, strings.Join(strings.Fields(err.Error()), " "))
+	}
+	return code
+}
