@@ -1,0 +1,44 @@
+# shellcheck shell=bash
+# What the checks share. Each runs from the top of the repository, with a scratch directory in $work.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/../.."
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+fail() {
+  echo "FAIL: $*" >&2
+  exit 1
+}
+
+# need_debian PACKAGE...
+need_debian() {
+  dpkg -s "$@" >/dev/null 2>&1 && return
+  apt-get update -qq
+  DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "$@" >/dev/null
+}
+
+# need_conda NAME=VERSION... puts programs that Debian lacks on the PATH.
+need_conda() {
+  prefix=${XDG_CACHE_HOME:-$HOME/.cache}/proctree-tools/${1/=/-}
+  [[ -f $prefix/complete ]] || { micromamba create -q -y -p "$prefix" -c conda-forge "$@" && touch "$prefix/complete"; }
+  PATH=$prefix/bin:$PATH
+}
+
+# await COMMAND... retries for two minutes, and then shows why it failed.
+await() {
+  local deadline=$((SECONDS + 120))
+  until "$@" >/dev/null 2>&1; do
+    ((SECONDS < deadline)) || { "$@" || fail "gave up waiting for: $*"; }
+    sleep 0.2
+  done
+}
+
+# serves PATTERN succeeds if a line of the exporter's metrics matches.
+serves() { curl -fsS --noproxy '*' -m 20 http://127.0.0.1:10137/metrics | grep -E "$1"; }
+
+# isolated FUNCTION ARG... runs it in private pid and network namespaces, whose end ends all that it started.
+isolated() {
+  need_debian iproute2 curl
+  work=$work unshare --pid --fork --kill-child --mount-proc --net \
+    bash -euo pipefail -c "$(declare -f); ip link set lo up; \"\$@\"" isolated "$@"
+}
