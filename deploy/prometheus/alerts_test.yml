@@ -117,8 +117,8 @@ tests:
         values: 150x60 900x540
       - series: proctree_parent_max_children{job="proctree",instance="morning-rush",name="postgres"}
         values: 101+3x240 821x360
-      - series: proctree_parent_max_children{job="proctree",instance="builds",name="make"}
-        values: 120+9x49 120+9x49 120+9x49 120+9x49 120+9x49 120+9x49 120+9x49 120+9x49 120+9x49 120+9x49
+      - series: proctree_parent_max_children{job="proctree",instance="ever-bigger-builds",name="make"}
+        values: 150x29 200x29 150x29 300x29 150x29 400x29 150x29 500x29 150x29 600x29 150x29 700x29 150x29 800x29 150x29 900x29
     alert_rule_test:
       - {alertname: ProctreeChildrenGrowing, eval_time: 6h, exp_alerts: []}
       - alertname: ProctreeChildrenGrowing
