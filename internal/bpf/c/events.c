@@ -121,9 +121,10 @@ int on_exec(__u64 *args)
 static __always_inline int first_to_report(struct task_struct *task, struct record *r)
 {
 	struct identity id = {r->pid, r->start};
+	// The casts are for older kernels, which leave the upper half of these results undefined.
 	if (task->signal->nr_threads == 1) // then any other has been here already
-		return bpf_map_delete_elem(&reported, &id) != 0;
-	return bpf_map_update_elem(&reported, &id, &(__u8){0}, BPF_NOEXIST) != -EEXIST;
+		return (int)bpf_map_delete_elem(&reported, &id) != 0;
+	return (int)bpf_map_update_elem(&reported, &id, &(__u8){0}, BPF_NOEXIST) != -EEXIST;
 }
 
 SEC("tp_btf/sched_process_exit")
