@@ -54,8 +54,6 @@ func permitted() bool {
 
 // terminated returns a C string without its NUL and whatever follows.
 func terminated(text []byte) []byte {
-	if end := bytes.IndexByte(text, 0); end >= 0 {
-		return text[:end]
-	}
+	text, _, _ = bytes.Cut(text, []byte{0})
 	return text
 }
