@@ -25,7 +25,7 @@ type lister func(b *testing.B, visit func(ppid int, name string))
 // the processes that it added.
 func BenchmarkWindows(b *testing.B) {
 	for range *suspended {
-		startSuspended(b, "")
+		stage.StartSuspended(b, "")
 	}
 	r, self := open(b, snapshot.Options{}), os.Getpid()
 	run := func(name string, list lister) {
@@ -34,7 +34,7 @@ func BenchmarkWindows(b *testing.B) {
 			for b.Loop() {
 				listed, added = 0, 0
 				list(b, func(ppid int, name string) {
-					if listed++; ppid == self && strings.EqualFold(name, "hostname.exe") {
+					if listed++; ppid == self && strings.EqualFold(name, stage.SuspendedName) {
 						added++
 					}
 				})

@@ -5,27 +5,12 @@ import (
 	"strings"
 	"testing"
 	"time"
-	"unsafe"
 
 	"golang.org/x/sys/windows"
 
 	"github.com/proctreeexporter/proctree_exporter/internal/stage"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
-
-// startSuspended starts a process that never runs, and so costs little. The handle has every right.
-func startSuspended(t testing.TB, sddl string) (int, windows.Handle) {
-	t.Helper()
-	var info windows.ProcessInformation
-	stage.Must(t, windows.CreateProcess(nil, windows.StringToUTF16Ptr("hostname.exe"), stage.Security(t, sddl), nil, false,
-		windows.CREATE_SUSPENDED|windows.DETACHED_PROCESS, nil, nil, &windows.StartupInfo{Cb: uint32(unsafe.Sizeof(windows.StartupInfo{}))}, &info))
-	stage.Must(t, windows.CloseHandle(info.Thread))
-	t.Cleanup(func() {
-		_ = windows.TerminateProcess(info.Process, 0) // it may have ended already
-		stage.Must(t, windows.CloseHandle(info.Process))
-	})
-	return int(info.ProcessId), info.Process
-}
 
 func TestExitCode259IsNotAlive(t *testing.T) {
 	r := open(t, snapshot.Options{})
@@ -42,20 +27,17 @@ func TestAZombieNeverSeenAliveIsFoundWhereTheKernelCanBeWalked(t *testing.T) {
 	isZombie := func(pid int) bool {
 		c := take(t, r)
 		i, ok := c.Index(pid)
-		return ok && c.Processes[i].State == snapshot.Zombie && strings.EqualFold(c.Processes[i].Name, "hostname.exe")
+		return ok && c.Processes[i].State == snapshot.Zombie && strings.EqualFold(c.Processes[i].Name, stage.SuspendedName)
 	}
-	seen, seenHandle := startSuspended(t, "")
+	seen := stage.StartSuspended(t, "")
 	take(t, r)
-	unseen, unseenHandle := startSuspended(t, "")
-	for _, h := range []windows.Handle{unseenHandle, seenHandle} { // so the grace of seen runs out last
-		stage.Must(t, windows.TerminateProcess(h, 0))
-		_, err := windows.WaitForSingleObject(h, windows.INFINITE)
-		stage.Must(t, err)
-	}
-	stage.Until(t, "a census shows a zombie", func() bool { return isZombie(seen) })
+	unseen := stage.StartSuspended(t, "")
+	unseen.Kill()
+	seen.Kill() // so its grace runs out last
+	stage.Until(t, "a census shows a zombie", func() bool { return isZombie(seen.PID) })
 
 	walks := windows.NewLazySystemDLL("ntdll.dll").NewProc("NtGetNextProcess").Find() == nil
-	if found := isZombie(unseen); found != walks {
+	if found := isZombie(unseen.PID); found != walks {
 		t.Errorf("found: %v, with NtGetNextProcess: %v", found, walks)
 	}
 }
@@ -80,7 +62,8 @@ func TestAProcessThatRefusesRightsIsNeverGone(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := open(t, snapshot.Options{})
-			pid, process := startSuspended(t, "O:SYG:SYD:P"+tc.grants)
+			process := stage.StartSuspended(t, "O:SYG:SYD:P"+tc.grants)
+			pid := process.PID
 			if h, err := windows.OpenProcess(windows.SYNCHRONIZE|windows.PROCESS_QUERY_LIMITED_INFORMATION, false, uint32(pid)); err == nil {
 				stage.Must(t, windows.CloseHandle(h))
 				stage.Skip(t, "needs an account whose debug privilege is not enabled")
@@ -92,7 +75,7 @@ func TestAProcessThatRefusesRightsIsNeverGone(t *testing.T) {
 			if d := r.Inspect(t.Context(), []snapshot.Identity{id}, snapshot.FieldUser|snapshot.FieldUsage)[0]; d.Gone || !d.Known.Has(snapshot.FieldUsage) {
 				t.Errorf("details = %+v", d)
 			}
-			stage.Must(t, windows.TerminateProcess(process, 0))
+			process.Kill()
 			awaitVerdict(t, r, id, tc.ended)
 		})
 	}

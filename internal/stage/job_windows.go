@@ -23,7 +23,7 @@ func NewJob(t testing.TB, sddl string) *Job {
 	t.Helper()
 	j := &Job{Name: "proctree-" + rand.Text()}
 	var err error
-	j.Handle, err = windows.CreateJobObject(Security(t, sddl), windows.StringToUTF16Ptr(j.Name))
+	j.Handle, err = windows.CreateJobObject(security(t, sddl), windows.StringToUTF16Ptr(j.Name))
 	Must(t, err)
 	j.Close = sync.OnceFunc(func() { Must(t, windows.CloseHandle(j.Handle)) })
 	t.Cleanup(j.Close)
@@ -39,8 +39,8 @@ func NewJob(t testing.TB, sddl string) *Job {
 	return j
 }
 
-// Security returns the attributes that give a new object this descriptor, or nil for "".
-func Security(t testing.TB, sddl string) *windows.SecurityAttributes {
+// security returns the attributes that give a new object this descriptor, or nil for "".
+func security(t testing.TB, sddl string) *windows.SecurityAttributes {
 	t.Helper()
 	if sddl == "" {
 		return nil
