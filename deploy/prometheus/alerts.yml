@@ -53,7 +53,7 @@ groups:
           severity: warning
         annotations:
           summary: A parent is not reaping its children.
-          description: On {{ $labels.instance }}, a parent named {{ $labels.name | printf "%q" }} has left a zombie unreaped for 15 minutes.
+          description: On {{ $labels.instance }}, a parent named {{ $labels.name | printf "%q" }} keeps zombies that it does not reap.
           tree_url: http://{{ $labels.instance }}/tree{{ if ne $labels.name "(other)" }}?name={{ $labels.name | urlquery }}{{ end }}#zombies
           runbook_url: https://github.com/proctreeexporter/proctree_exporter/blob/main/docs/alerts.md#proctreezombiesunreaped
 

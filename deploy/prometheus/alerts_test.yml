@@ -94,13 +94,13 @@ tests:
           - exp_labels: {severity: warning, job: proctree, instance: leaky, name: app}
             exp_annotations:
               summary: A parent is not reaping its children.
-              description: On leaky, a parent named "app" has left a zombie unreaped for 15 minutes.
+              description: On leaky, a parent named "app" keeps zombies that it does not reap.
               tree_url: http://leaky/tree?name=app#zombies
               runbook_url: https://github.com/proctreeexporter/proctree_exporter/blob/main/docs/alerts.md#proctreezombiesunreaped
           - exp_labels: {severity: warning, job: proctree, instance: windows-leaky, name: app}
             exp_annotations:
               summary: A parent is not reaping its children.
-              description: On windows-leaky, a parent named "app" has left a zombie unreaped for 15 minutes.
+              description: On windows-leaky, a parent named "app" keeps zombies that it does not reap.
               tree_url: http://windows-leaky/tree?name=app#zombies
               runbook_url: https://github.com/proctreeexporter/proctree_exporter/blob/main/docs/alerts.md#proctreezombiesunreaped
 
