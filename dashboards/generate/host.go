@@ -43,14 +43,14 @@ func host() *boardBuilder {
 			figure{"Memory", units.BytesIEC, byGroup(`proctree_orphan_group_resident_bytes{` + one + `}`), 0},
 			figure{"CPU", units.PercentUnit, byGroup(`rate(proctree_orphan_group_cpu_seconds_total{` + one + `}[$__rate_interval]) and proctree_orphan_group_trees{` + one + `}`), 0},
 			figure{"Oldest", units.Seconds, byGroup(`time() - proctree_orphan_group_oldest_start_time_seconds{` + one + `}`), 0},
-		).Span(16).OverrideByName("kind", words("abandoned", "detached", "unverifiable")).
-			OverrideByName("name", linked("Show the processes", page+"?name=${__value.raw:percentencode}#orphans"))).
+		).Span(16).OverrideByName("Kind", words("abandoned", "detached", "unverifiable")).
+			OverrideByName("Name", linked("Show the processes", page+"?name=${__value.raw:percentencode}#orphans"))).
 		WithRow(dashboard.NewRowBuilder("Zombies")).
 		WithPanel(countGraph("Zombies by parent", "By the name of the parent that has not reaped them.", "{{name}}", `proctree_parent_zombies{`+one+`}`)).
 		WithPanel(tablePanel("Parents that have not reaped", "The wait counts from when the exporter first saw the zombie. Click a name to see its processes.",
 			figure{"Zombies", units.Short, `sum by (name) (proctree_parent_zombies{` + one + `})`, 0},
 			figure{"Longest wait", units.Seconds, `time() - min by (name) (proctree_parent_oldest_zombie_timestamp_seconds{` + one + `})`, 900},
-		).Span(16).OverrideByName("name", linked("Show the processes", page+"?name=${__value.raw:percentencode}#zombies"))).
+		).Span(16).OverrideByName("Name", linked("Show the processes", page+"?name=${__value.raw:percentencode}#zombies"))).
 		WithRow(dashboard.NewRowBuilder("Watched trees")).
 		WithPanel(tablePanel("Verdicts", "The trees in the exporter's configuration. Starts and early exits are over the dashboard's time range.",
 			figure{"Orphans", units.Short, byTree(`proctree_tree_orphan_processes{` + one + `}`), 1},
@@ -58,8 +58,8 @@ func host() *boardBuilder {
 			figure{"Zombies", units.Short, byTree(`proctree_tree_processes{` + one + `, state="zombie"}`), 0},
 			figure{"Starts", units.Short, byTree(`round(increase(proctree_tree_starts_total{` + one + `}[$__range]))`), 0},
 			figure{"Early exits", units.Short, byTree(`round(increase(proctree_tree_early_exits_total{` + one + `}[$__range]))`), 1},
-		).Height(6).OverrideByName("verdict", words("alive", "orphaned", "gone", "unverifiable")).
-			OverrideByName("tree", linked("Show the processes", page+"?tree=${__value.raw:percentencode}#trees"))).
+		).Height(6).OverrideByName("Verdict", words("alive", "orphaned", "gone", "unverifiable")).
+			OverrideByName("Tree", linked("Show the processes", page+"?tree=${__value.raw:percentencode}#trees"))).
 		WithPanel(graph("CPU", "Of one core, counting members that have since exited.", units.PercentUnit, "{{tree}}",
 			`sum by (tree) (rate(proctree_tree_cpu_seconds_total{`+one+`}[$__rate_interval]))`).AxisSoftMax(0.05)).
 		WithPanel(graph("Resident memory", "Summed over the members, so shared pages count more than once.", units.BytesIEC, "{{tree}}", `proctree_tree_resident_bytes{`+one+`}`)).

@@ -68,7 +68,7 @@ func tablePanel(title, description string, columns ...figure) *table.PanelBuilde
 	panel := table.NewPanelBuilder().Title(title).Description(description).Datasource(datasource).Span(24).Height(8).MinWidth(90).
 		Footer(common.NewTableFooterOptionsBuilder().Reducer([]string{})). // the schema requires a list
 		SortBy([]cog.Builder[common.TableSortByFieldState]{common.NewTableSortByFieldStateBuilder().DisplayName(columns[0].title).Desc(true)})
-	titles := map[string]string{}
+	titles := map[string]string{"instance": "Instance", "job": "Job", "name": "Name", "kind": "Kind", "tree": "Tree", "verdict": "Verdict"}
 	for i, column := range columns {
 		id := string(rune('A' + i))
 		titles["Value #"+id] = column.title
@@ -79,8 +79,9 @@ func tablePanel(title, description string, columns ...figure) *table.PanelBuilde
 	return panel.WithTransformation(dashboard.DataTransformerConfig{Id: "merge", Options: struct{}{}}).
 		WithTransformation(dashboard.DataTransformerConfig{Id: "organize", Options: struct {
 			Exclude map[string]bool   `json:"excludeByName"`
+			Order   map[string]int    `json:"indexByName"`
 			Rename  map[string]string `json:"renameByName"`
-		}{map[string]bool{"Time": true}, titles}})
+		}{map[string]bool{"Time": true}, map[string]int{"name": 0}, titles}})
 }
 
 // words colours a column whose cells are kinds or verdicts.
