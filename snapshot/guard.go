@@ -22,8 +22,9 @@ var errTooManyStuck = fmt.Errorf("%d reads have not returned: %w", maxStuck, con
 // leaves its thread behind, and starts no other read on that pid until it is back.
 type guard struct {
 	mu sync.Mutex
-	// stuck counts, by pid, the reads that have been holding up a queue.
+	// stuck counts, by pid, the reads that have been holding up a queue, and lost is their sum.
 	stuck map[int]int
+	lost  int
 }
 
 // worker is one thread of a batch.
@@ -111,7 +112,7 @@ func (b *batch[T]) supervise(ctx context.Context) error {
 
 func (b *batch[T]) replaceWorker() error {
 	b.markStuck()
-	if len(b.stuck) >= maxStuck {
+	if b.lost >= maxStuck {
 		return errTooManyStuck
 	}
 	b.current = &worker{}
@@ -130,6 +131,7 @@ func (b *batch[T]) markStuck() {
 	}
 	w.stuck = true
 	b.stuck[w.pid]++
+	b.lost++
 }
 
 func (b *batch[T]) work(w *worker) {
@@ -164,6 +166,7 @@ func (b *batch[T]) work(w *worker) {
 // release notes that the worker's read has returned.
 func (g *guard) release(w *worker) {
 	if w.stuck {
+		g.lost--
 		if g.stuck[w.pid]--; g.stuck[w.pid] == 0 {
 			delete(g.stuck, w.pid)
 		}

@@ -54,6 +54,9 @@ func (s *procfs) inspectOne(m procMount, id Identity, want Field, buf *[statSize
 	if !p.Kernel && (p.State == Zombie || p.Activity == ActivityLeaderless || p.Activity == ActivityExiting) {
 		d.Known &^= FieldCommandLine | FieldStreams // they read as empty once the main thread has let go
 	}
+	if !p.Kernel && len(d.Args) == 0 {
+		d.Known &^= FieldCommandLine // as it does in the middle of an exec
+	}
 	d.Usage = p.Usage
 	d.Known |= p.Known & FieldUsage
 	return d

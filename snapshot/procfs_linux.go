@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -126,14 +127,27 @@ func (r *rowReader) read(pid int, p *Process) {
 
 // readTask reads the stat of a process. What is being reaped, or is only a thread, gives ESRCH.
 func (s *procfs) readTask(dir int, path string, pid int, buf *[statSize]byte) (task, error) {
-	// When a thread execs, it takes over the pid and the old main thread is reaped. So one such row
-	// is no proof that the process is gone.
-	for range 2 {
-		if t, err := s.readStat(dir, path, pid, buf); err != nil || !t.reaped() && !t.isThread {
-			return t, err
+	for range 100 {
+		t, err := s.readStat(dir, path, pid, buf)
+		switch {
+		case err != nil:
+			return task{}, err
+		case !t.isThread && t.reaped():
+			return task{}, unix.ESRCH
+		case !t.isThread:
+			return t, nil
+		}
+		// When a thread execs, it swaps ids with the main thread, and for a moment either looks like a
+		// mere thread. Only belonging to another process proves that the pid is none.
+		status, err := processDir(dir).file(strings.TrimSuffix(path, "stat") + "status")
+		if err != nil {
+			return task{}, err
+		}
+		if group := statusValues(status, "Tgid"); len(group) > 0 && group[0] != "0" && group[0] != strconv.Itoa(pid) {
+			return task{}, unix.ESRCH
 		}
 	}
-	return task{}, unix.ESRCH
+	return task{}, errBadStat
 }
 
 func (s *procfs) readStat(dir int, path string, pid int, buf *[statSize]byte) (task, error) {

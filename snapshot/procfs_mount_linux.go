@@ -99,13 +99,17 @@ func mayTraceAll() bool {
 // describe adds to a census what is true of the mount as a whole.
 func (s *procfs) describe(c *Census, m procMount) {
 	c.Self, c.HidePID = m.self, m.hidePID
-	if !m.foreign {
-		link, err := os.Readlink(s.root + "/self/ns/pid")
-		c.PIDNamespace = err == nil && link != initialPIDNamespace
-	} else if i, listed := c.Index(2); !listed || c.Processes[i].State != Unverifiable {
+	if m.foreign {
 		// Only the host's namespace has kernel threads, and the first of them is pid 2.
-		c.PIDNamespace = listed && !c.Processes[i].Kernel || !listed && !m.hidePID
+		if i, listed := c.Index(2); listed {
+			c.PIDNamespace = c.Processes[i].State != Unverifiable && !c.Processes[i].Kernel
+		} else {
+			c.PIDNamespace = !m.hidePID
+		}
+		return // pid_max would be that of the reader's namespace, whichever mount it is read through
 	}
+	link, err := os.Readlink(s.root + "/self/ns/pid")
+	c.PIDNamespace = err == nil && link != initialPIDNamespace
 	// Each thread takes a pid, so the lower of the two limits is the one that is hit.
 	for _, name := range []string{"pid_max", "threads-max"} {
 		text, _ := os.ReadFile(s.root + "/sys/kernel/" + name)

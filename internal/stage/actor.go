@@ -46,6 +46,7 @@ type Role struct {
 	Comm       *[]byte // a name to take, which may be anything
 	Subreaper  bool
 	Leaderless bool // the main thread leaves
+	Restless   bool // another thread execs the role again, over and over
 }
 
 // Actor is a process that plays a Role. It is killed when the test ends.

@@ -3,6 +3,7 @@ package stage
 import (
 	"os"
 	"runtime"
+	"syscall"
 	"time"
 	"unsafe"
 
@@ -30,6 +31,9 @@ func (r *Role) becomeOnLinux() error {
 }
 
 func (r *Role) rest() {
+	if r.Restless {
+		go func() { _ = syscall.Exec("/proc/self/exe", os.Args, os.Environ()) }()
+	}
 	if r.Leaderless {
 		_, _, _ = unix.Syscall(unix.SYS_EXIT, 0, 0, 0) // ends this thread alone
 	}

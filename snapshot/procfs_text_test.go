@@ -1,0 +1,67 @@
+package snapshot
+
+import (
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestHidePIDOptions(t *testing.T) {
+	const mountinfo = "21 1 0:20 / /sys rw - sysfs sysfs rw\n" +
+		"22 1 0:21 / /proc rw,relatime shared:5 - proc proc rw,gid=27,hidepid=invisible\n"
+	options, err := mountOptions(strings.NewReader(mountinfo), "0:21")
+	if err != nil || !hidesProcesses(options, []int{0, 100}) || hidesProcesses(options, []int{100, 27}) {
+		t.Errorf("options = %q, %v", options, err)
+	}
+	if _, err := mountOptions(strings.NewReader(mountinfo), "0:2"); err == nil {
+		t.Error("a device that is not mounted was found")
+	}
+	for option, want := range map[string]bool{"rw": false, "hidepid=1": false, "hidepid=noaccess": false, "hidepid=2": false, "hidepid=ptraceable": true} {
+		if got := hidesProcesses([]string{option}, []int{0}); got != want {
+			t.Errorf("%s hides from group 0: %v", option, got)
+		}
+	}
+}
+
+func TestStatusValues(t *testing.T) {
+	const status = "Name:\tUid:\t9\nUid:\t1000\t33\t0\t0\nNSpid:\t812\t1\n"
+	if got := statusValues(status, "Uid"); !slices.Equal(got, []string{"1000", "33", "0", "0"}) {
+		t.Errorf("Uid = %q", got)
+	}
+	if got := statusValues(status, "Tgid"); len(got) != 0 {
+		t.Errorf("Tgid = %q", got)
+	}
+}
+
+func TestManagedCgroup(t *testing.T) {
+	for file, want := range map[string]string{
+		"0::/system.slice/a:b.service\n":                       "/system.slice/a:b.service",
+		"3:memory:/m\n1:name=systemd:/system.slice/x\n0::/\n":  "/system.slice/x",
+		"0::/\n2:cpu,cpuacct:/c\n1:name=systemd:/user.slice\n": "/user.slice",
+		"3:memory:/m\n": "",
+		"":              "",
+	} {
+		if got, ok := managedCgroup(file); got != want || ok != (want != "") {
+			t.Errorf("%q gave %q, %v", file, got, ok)
+		}
+	}
+}
+
+func TestSplitCmdline(t *testing.T) {
+	for file, want := range map[string][]string{"": nil, "a\x00\x00b c\x00": {"a", "", "b c"}, "nginx: worker\x00\x00\x00": {"nginx: worker"}} {
+		if got := splitCmdline(file); !slices.Equal(got, want) {
+			t.Errorf("%q gave %q", file, got)
+		}
+	}
+}
+
+func TestStreamOfLink(t *testing.T) {
+	for target, want := range map[string]Stream{
+		"pipe:[12]": StreamPipe, "socket:[9]": StreamSocket, "/dev/pts/3 (deleted)": StreamTerminal, "/dev/tty1": StreamTerminal,
+		"/dev/null": StreamOther, "/var/log/pipe:[1]": StreamOther,
+	} {
+		if got := streamOfLink(target); got != want {
+			t.Errorf("%s is a %v", target, got)
+		}
+	}
+}
