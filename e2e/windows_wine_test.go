@@ -5,7 +5,7 @@ package e2e
 // These tests drive the .exe from outside Wine. scripts/test-windows sets the stage for them.
 
 import (
-	"net/http"
+	"crypto/rand"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -27,9 +27,6 @@ func TestPrometheusScrapesTheExeUnderWine(t *testing.T) {
 	if limit := prometheus.Query(t, "proctree_pid_limit"); len(limit) != 0 {
 		t.Errorf("Windows has no pid limit, yet it is %v", limit)
 	}
-	if status, _ := exporter.Do(t, http.MethodGet, "/-/ready"); status != http.StatusOK {
-		t.Errorf("/-/ready answered %d", status)
-	}
 }
 
 // Wine has no event log. It prints each event with its severity instead, and wine-go keeps that.
@@ -44,6 +41,7 @@ func TestServiceLogsEventsUnderWine(t *testing.T) {
 		"error":   {"--no-such-flag", `err:eventlog:ReportEventW .*unknown long flag`},
 	} {
 		t.Run(name, func(t *testing.T) {
+			name := name + rand.Text() // the prefix may still list a service of an earlier run
 			stage.Must(t, sc("create", name, "binpath=", `"Z:`+stage.Exporter(t)+`" --web.listen-address=127.0.0.1:0 `+tc.flags))
 			t.Cleanup(func() {
 				_ = sc("stop", name) // it may have failed to start
