@@ -48,7 +48,7 @@ func TestWindowsReusedParentPIDAdoptsNobody(t *testing.T) {
 		if attempt == 5000 || time.Now().After(deadline) {
 			stage.Skip(t, "this system did not hand out a pid again")
 		}
-		heir := stage.StartSuspended(t, "")
+		heir := stage.StartSuspended(t, stage.DefaultAccess)
 		if slices.ContainsFunc(launchers, func(a *stage.Actor) bool { return a.PID == heir.PID }) {
 			break
 		}
@@ -61,7 +61,7 @@ func TestWindowsReusedParentPIDAdoptsNobody(t *testing.T) {
 }
 
 func TestWindowsJobTree(t *testing.T) {
-	job := stage.NewJob(t, "")
+	job := stage.NewJob(t, stage.DefaultAccess)
 	// The launcher is gone before any census, so only the job ties the grandchild to the root.
 	root := stage.Start(t, stage.Role{Name: "pane", Job: job.Name, Children: []stage.Role{
 		{Exit: true, Children: []stage.Role{{Name: "runaway"}}},
@@ -71,7 +71,7 @@ trees:
   - {name: pane, root: {comm: [PANE]}, job: %s}
   - {name: denied, job: %s}
   - {name: missing, job: proctree-no-such-job}
-`, job.Name, stage.NewJob(t, "O:SYG:SYD:P").Name))
+`, job.Name, stage.NewJob(t, 0).Name))
 
 	exporter.Await(t, stage.Samples{
 		`tree_verdict{tree="pane",verdict="alive"}`:           1,

@@ -25,7 +25,7 @@ type lister func(b *testing.B, visit func(ppid int, name string))
 // the processes that it added.
 func BenchmarkWindows(b *testing.B) {
 	for range *suspended {
-		stage.StartSuspended(b, "")
+		stage.StartSuspended(b, stage.DefaultAccess)
 	}
 	r, self := open(b, snapshot.Options{}), os.Getpid()
 	run := func(name string, list lister) {

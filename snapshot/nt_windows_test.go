@@ -29,9 +29,9 @@ func TestAZombieNeverSeenAliveIsFoundWhereTheKernelCanBeWalked(t *testing.T) {
 		i, ok := c.Index(pid)
 		return ok && c.Processes[i].State == snapshot.Zombie && strings.EqualFold(c.Processes[i].Name, stage.SuspendedName)
 	}
-	seen := stage.StartSuspended(t, "")
+	seen := stage.StartSuspended(t, stage.DefaultAccess)
 	take(t, r)
-	unseen := stage.StartSuspended(t, "")
+	unseen := stage.StartSuspended(t, stage.DefaultAccess)
 	unseen.Kill()
 	seen.Kill() // so its grace runs out last
 	stage.Until(t, "a census shows a zombie", func() bool { return isZombie(seen.PID) })
@@ -53,16 +53,16 @@ func TestANeighbourOfALivePIDIsGone(t *testing.T) {
 
 func TestAProcessThatRefusesRightsIsNeverGone(t *testing.T) {
 	for name, tc := range map[string]struct {
-		grants string
+		grants stage.Access
 		ended  snapshot.Verdict
 	}{
-		"nothing":    {"", snapshot.VerdictUnverifiable},
-		"wait only":  {"(A;;0x100000;;;WD)", snapshot.VerdictZombie},
-		"query only": {"(A;;0x1000;;;WD)", snapshot.VerdictZombie},
+		"nothing":    {0, snapshot.VerdictUnverifiable},
+		"wait only":  {windows.SYNCHRONIZE, snapshot.VerdictZombie},
+		"query only": {windows.PROCESS_QUERY_LIMITED_INFORMATION, snapshot.VerdictZombie},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := open(t, snapshot.Options{})
-			process := stage.StartSuspended(t, "O:SYG:SYD:P"+tc.grants)
+			process := stage.StartSuspended(t, tc.grants)
 			pid := process.PID
 			if h, err := windows.OpenProcess(windows.SYNCHRONIZE|windows.PROCESS_QUERY_LIMITED_INFORMATION, false, uint32(pid)); err == nil {
 				stage.Must(t, windows.CloseHandle(h))

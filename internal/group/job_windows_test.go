@@ -21,7 +21,7 @@ func listJob(t *testing.T, name string) []int {
 }
 
 func TestJobKeepsADetachedGrandchild(t *testing.T) {
-	job := stage.NewJob(t, "")
+	job := stage.NewJob(t, stage.DefaultAccess)
 	if pids := listJob(t, job.Name); len(pids) != 0 {
 		t.Fatalf("an empty job lists %v", pids)
 	}
@@ -38,7 +38,7 @@ func TestJobKeepsADetachedGrandchild(t *testing.T) {
 }
 
 func TestJobLargerThanTheListIsReadWhole(t *testing.T) {
-	job := stage.NewJob(t, "")
+	job := stage.NewJob(t, stage.DefaultAccess)
 	stage.Start(t, stage.Role{Job: job.Name, Children: make([]stage.Role, 4)})
 	for room := 1; room <= 6; room++ {
 		if pids, err := jobMembers(job.Handle, room); err != nil || len(pids) != 5 {
@@ -48,7 +48,7 @@ func TestJobLargerThanTheListIsReadWhole(t *testing.T) {
 }
 
 func TestJobStillKillsOnCloseAfterBeingListed(t *testing.T) {
-	job := stage.NewJob(t, "")
+	job := stage.NewJob(t, stage.DefaultAccess)
 	member := stage.Start(t, stage.Role{Job: job.Name})
 	process, err := windows.OpenProcess(windows.SYNCHRONIZE, false, uint32(member.PID))
 	stage.Must(t, err)
@@ -64,14 +64,14 @@ func TestJobStillKillsOnCloseAfterBeingListed(t *testing.T) {
 }
 
 func TestJobNeedsOnlyTheRightToQuery(t *testing.T) {
-	listJob(t, stage.NewJob(t, "O:SYG:SYD:P(A;;0x4;;;WD)").Name)
+	listJob(t, stage.NewJob(t, 0x4).Name)
 }
 
 func TestJobThatCannotBeReadIsAnError(t *testing.T) {
 	if pids, err := Job("proctree-no-such-job"); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("a missing job gave %v, %v", pids, err)
 	}
-	if pids, err := Job(stage.NewJob(t, "O:SYG:SYD:P").Name); !errors.Is(err, fs.ErrPermission) {
+	if pids, err := Job(stage.NewJob(t, 0).Name); !errors.Is(err, fs.ErrPermission) {
 		t.Errorf("a denied job gave %v, %v", pids, err)
 	}
 	for _, name := range []string{"", "a\x00b"} {

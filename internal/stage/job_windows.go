@@ -2,6 +2,7 @@ package stage
 
 import (
 	"crypto/rand"
+	"fmt"
 	"runtime"
 	"sync"
 	"testing"
@@ -18,12 +19,12 @@ type Job struct {
 	Close func()
 }
 
-// NewJob makes an empty job, with the given security descriptor unless that is "".
-func NewJob(t testing.TB, sddl string) *Job {
+// NewJob makes an empty job.
+func NewJob(t testing.TB, access Access) *Job {
 	t.Helper()
 	j := &Job{Name: "proctree-" + rand.Text()}
 	var err error
-	j.Handle, err = windows.CreateJobObject(security(t, sddl), windows.StringToUTF16Ptr(j.Name))
+	j.Handle, err = windows.CreateJobObject(access.attributes(t), windows.StringToUTF16Ptr(j.Name))
 	Must(t, err)
 	j.Close = sync.OnceFunc(func() { Must(t, windows.CloseHandle(j.Handle)) })
 	t.Cleanup(j.Close)
@@ -39,11 +40,24 @@ func NewJob(t testing.TB, sddl string) *Job {
 	return j
 }
 
-// security returns the attributes that give a new object this descriptor, or nil for "".
-func security(t testing.TB, sddl string) *windows.SecurityAttributes {
+// Access is the rights that others may open a new object with.
+type Access uint32
+
+// DefaultAccess leaves that to the system.
+const DefaultAccess = ^Access(0)
+
+func (a Access) attributes(t testing.TB) *windows.SecurityAttributes {
 	t.Helper()
-	if sddl == "" {
+	if a == DefaultAccess {
 		return nil
+	}
+	sddl := "D:P"
+	if a != 0 {
+		sddl += fmt.Sprintf("(A;;%#x;;;WD)", a)
+	}
+	// Wine lets an owner wait on anything, and Windows lets nobody give an object away.
+	if windows.NewLazySystemDLL("ntdll.dll").NewProc("wine_get_version").Find() == nil {
+		sddl = "O:SYG:SY" + sddl
 	}
 	descriptor, err := windows.SecurityDescriptorFromString(sddl)
 	Must(t, err)

@@ -18,12 +18,12 @@ type Suspended struct {
 	Kill, End func()
 }
 
-// StartSuspended gives the process a security descriptor, unless that is "". It ends with the test.
-func StartSuspended(t testing.TB, sddl string) Suspended {
+// StartSuspended starts a process that ends with the test.
+func StartSuspended(t testing.TB, access Access) Suspended {
 	t.Helper()
 	var info windows.ProcessInformation
 	startup := windows.StartupInfo{Cb: uint32(unsafe.Sizeof(windows.StartupInfo{}))}
-	Must(t, windows.CreateProcess(nil, windows.StringToUTF16Ptr(SuspendedName), security(t, sddl), nil, false,
+	Must(t, windows.CreateProcess(nil, windows.StringToUTF16Ptr(SuspendedName), access.attributes(t), nil, false,
 		windows.CREATE_SUSPENDED|windows.DETACHED_PROCESS, nil, nil, &startup, &info))
 	Must(t, windows.CloseHandle(info.Thread))
 
