@@ -46,6 +46,8 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	shared := addSharedFlags(app)
 	commands := map[string]command{
 		"serve":        addServe(app, shared),
+		"census":       addCensus(app, shared),
+		"probe":        addProbe(app, shared),
 		"check-config": addCheckConfig(app, shared),
 	}
 

@@ -1,0 +1,111 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+
+	"github.com/alecthomas/kingpin/v2"
+
+	"github.com/proctreeexporter/proctree_exporter/internal/monitor"
+	"github.com/proctreeexporter/proctree_exporter/internal/report"
+	"github.com/proctreeexporter/proctree_exporter/snapshot"
+)
+
+type censusCommand struct {
+	monitor *monitor.Options
+	format  report.Format
+	query   report.Query
+	output  report.Output
+	url     string
+	remote  bool
+	client  *report.Client
+}
+
+func addCensus(app *kingpin.Application, shared *monitor.Options) command {
+	cmd := app.Command("census", "Take one census and print it.")
+	c := &censusCommand{monitor: shared}
+	bind(cmd.Flag("format", "tree, json, prom (for a textfile collector), or cim-json or cim-csv (as Win32_Process).").Default("tree"),
+		&c.format, oneOf(report.FormatTree, report.FormatJSON, report.FormatProm, report.FormatCIMJSON, report.FormatCIMCSV))
+	cmd.Flag("orphans", "List only orphaned trees.").BoolVar(&c.query.Orphans)
+	cmd.Flag("zombies", "List only zombies.").BoolVar(&c.query.Zombies)
+	bind(cmd.Flag("pid", "List only this process and its descendants.").PlaceHolder("N"), &c.query.PID, report.ParsePID)
+	cmd.Flag("cmdline", "Show command lines, which may hold secrets.").BoolVar(&c.query.Cmdline)
+	cmd.Flag("output", "Replace this file atomically instead of printing.").PlaceHolder("FILE").StringVar(&c.output.File)
+	cmd.Flag("url", "Ask the exporter at this URL, which has history, instead of reading this host.").
+		PlaceHolder("URL").IsSetByUser(&c.remote).StringVar(&c.url) // not bound, as that error would show a password
+
+	return func(ctx context.Context, stdout, stderr io.Writer) (int, error) {
+		c.output.Stdout = stdout
+		if err := c.check(); err != nil {
+			return exitMisuse, err
+		}
+		if err := c.run(ctx, stderr); err != nil {
+			return exitFailure, err
+		}
+		return exitOK, nil
+	}
+}
+
+func (c *censusCommand) check() (err error) {
+	switch {
+	case c.format == report.FormatProm && c.query != report.Query{}:
+		return errors.New("--format=prom sums up the whole host, and takes none of --orphans, --zombies, --pid and --cmdline")
+	case !c.remote:
+		return nil
+	case c.format == report.FormatProm:
+		return errors.New("--format=prom takes no --url; scrape that exporter's metrics instead")
+	case c.monitor.ConfigFile != "":
+		return errors.New("--url takes no --config.file; that exporter has its own")
+	}
+	if c.client, err = report.NewClient(c.url); err != nil {
+		return fmt.Errorf("--url %w", err)
+	}
+	return nil
+}
+
+func (c *censusCommand) run(ctx context.Context, stderr io.Writer) error {
+	opts := *c.monitor
+	if opts.Source == snapshot.SourceAuto {
+		opts.Source = quickestToOpen()
+	}
+	if c.format == report.FormatProm {
+		text, err := report.Textfile(ctx, opts)
+		return errors.Join(err, c.output.WriteMetrics(text))
+	}
+
+	census, err := c.take(ctx, opts)
+	if err != nil {
+		return err
+	}
+	for _, caveat := range census.Caveats(c.format) {
+		_, _ = fmt.Fprintf(stderr, "%s: warning: %s\n", program, caveat)
+	}
+	text, err := census.Encode(c.format, c.query, c.output.Coloured())
+	if err != nil {
+		return err
+	}
+	return c.output.Write(text, census.Cmdlines)
+}
+
+func (c *censusCommand) take(ctx context.Context, opts monitor.Options) (*report.Census, error) {
+	if c.remote {
+		ctx, cancel := context.WithTimeout(ctx, 2*opts.Timeout) // for its census, and again for the transfer
+		defer cancel()
+		return c.client.Census(ctx, c.query, c.format.IsCIM())
+	}
+	query := c.query
+	query.Cmdline = query.Cmdline || c.format.IsCIM()
+	return report.Take(ctx, opts, query)
+}
+
+// quickestToOpen is the source for a command that reads once. Loading BPF costs as much as reading
+// some thousands of processes from procfs.
+func quickestToOpen() snapshot.Source {
+	if runtime.GOOS == "linux" {
+		return snapshot.SourceProcfs
+	}
+	return snapshot.SourceAuto
+}

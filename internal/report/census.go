@@ -1,0 +1,133 @@
+// Package report holds the documents that the commands and the API answer with, and the formats in
+// which they are written. Every format is made from a document, so a census that came over HTTP reads
+// the same as a local one.
+package report
+
+import (
+	"time"
+
+	"github.com/proctreeexporter/proctree_exporter/internal/lineage"
+	"github.com/proctreeexporter/proctree_exporter/snapshot"
+)
+
+// Census is the document of one census. In it and its parts, nil is "not known".
+type Census struct {
+	Time time.Time `json:"time"`
+	// Restricted names what keeps processes off the list.
+	Restricted []Restriction `json:"restricted"`
+	// Counts and Trees are those of the whole census, whatever the query.
+	Counts Counts `json:"counts"`
+	Trees  []Tree `json:"trees"`
+	// Cmdlines says that command lines and executables were asked for.
+	Cmdlines bool `json:"cmdlines"`
+	// Processes lists each process directly before its descendants.
+	Processes []Process `json:"processes"`
+}
+
+// Restriction is a reason why a census is not of the whole host.
+type Restriction string
+
+// The restrictions, as the census_restricted metric names them.
+const (
+	HidePID      Restriction = "hidepid"
+	PIDNamespace Restriction = "pid_namespace"
+)
+
+// Warning says what the restriction means to whoever reads the census.
+func (r Restriction) Warning() string {
+	why := Printable(string(r))
+	switch r {
+	case HidePID:
+		why = "hidepid hides the processes of other users"
+	case PIDNamespace:
+		why = "only this pid namespace is listed"
+	}
+	return "restricted view: " + why
+}
+
+// Counts is the number of processes in each state.
+type Counts struct {
+	Alive        int `json:"alive"`
+	Zombie       int `json:"zombie"`
+	Omitted      int `json:"omitted"`
+	Unverifiable int `json:"unverifiable"`
+}
+
+// Process is one row.
+type Process struct {
+	PID      int        `json:"pid"`
+	PPID     *int       `json:"ppid"`
+	Name     *string    `json:"name"`
+	State    string     `json:"state"`
+	Activity string     `json:"activity,omitempty"`
+	Reason   string     `json:"reason,omitempty"`
+	Identity *string    `json:"identity"`
+	Started  *time.Time `json:"start_time"`
+	// Depth counts the ancestors that are in the same list. Unlike PPID, it is never stale.
+	Depth  int  `json:"depth"`
+	Kernel bool `json:"kernel,omitempty"`
+
+	ResidentBytes *uint64  `json:"resident_bytes"`
+	Threads       *int     `json:"threads"`
+	UserSeconds   *float64 `json:"cpu_user_seconds"`
+	SystemSeconds *float64 `json:"cpu_system_seconds"`
+	Session       *int     `json:"session"`
+	Cmdline       *string  `json:"cmdline,omitempty"`
+	Executable    *string  `json:"executable,omitempty"`
+
+	// Of a zombie:
+	ParentName  *string   `json:"parent_name,omitempty"`
+	ZombieSince time.Time `json:"zombie_since,omitzero"`
+	Exit
+
+	// OrphanRoot is the pid of the root of the orphaned tree that it is in. That root has Orphan.
+	OrphanRoot int      `json:"orphan_root,omitempty"`
+	Orphan     *Finding `json:"orphan,omitempty"`
+}
+
+func (p *Process) is(state snapshot.State) bool { return p.State == state.String() }
+
+// Exit is how a process ended. It has at most one of the two.
+type Exit struct {
+	Code   *uint32 `json:"exit_code,omitempty"`
+	Signal int32   `json:"signal,omitempty"`
+}
+
+func exitOf(e snapshot.Exit) Exit { return Exit{Code: known(e.Code, e.Signal == 0), Signal: e.Signal} }
+
+// Finding is why a process is an orphan.
+type Finding struct {
+	Kind         lineage.Kind      `json:"kind"`
+	Evidence     lineage.Evidence  `json:"evidence"`
+	Why          string            `json:"why"`
+	FormerParent *lineage.Relative `json:"former_parent,omitempty"`
+}
+
+// Tree is a watched tree.
+type Tree struct {
+	Name    string          `json:"name"`
+	Verdict lineage.Verdict `json:"verdict"`
+	Problem string          `json:"problem,omitempty"`
+	Roots   []int           `json:"roots"`
+	// Members is absent, not empty, when the membership is unknown.
+	Members       []int             `json:"members,omitzero"`
+	Started       *time.Time        `json:"start_time"`
+	ResidentBytes *uint64           `json:"resident_bytes"`
+	Starts        uint64            `json:"starts"`
+	EarlyExits    map[string]uint64 `json:"early_exits"`
+}
+
+func known[T any](value T, ok bool) *T {
+	if !ok {
+		return nil
+	}
+	return new(value)
+}
+
+// orZero is for the places where an unknown value and an empty one look alike.
+func orZero[T any](value *T) (zero T) {
+	if value == nil {
+		return zero
+	}
+	return *value
+}

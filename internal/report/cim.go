@@ -1,0 +1,86 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/proctreeexporter/proctree_exporter/snapshot"
+)
+
+// cimProcess has the properties of Win32_Process, in that class's units.
+type cimProcess struct {
+	ProcessID       int      `json:"ProcessId"`
+	ParentProcessID *int     `json:"ParentProcessId"`
+	Name            *string  `json:"Name"`
+	ExecutablePath  *string  `json:"ExecutablePath"`
+	CommandLine     *string  `json:"CommandLine"`
+	CreationDate    *cimDate `json:"CreationDate"`
+	WorkingSetSize  *uint64  `json:"WorkingSetSize"`
+	ThreadCount     *int     `json:"ThreadCount"`
+	SessionID       *int     `json:"SessionId"`
+	KernelModeTime  *int64   `json:"KernelModeTime"`
+	UserModeTime    *int64   `json:"UserModeTime"`
+}
+
+const cimHeader = `"ProcessId","ParentProcessId","Name","ExecutablePath","CommandLine","CreationDate",` +
+	`"WorkingSetSize","ThreadCount","SessionId","KernelModeTime","UserModeTime"`
+
+type cimDate time.Time
+
+// MarshalJSON writes what Windows PowerShell does. ConvertFrom-Json takes that for a date in every
+// version, but an ISO 8601 string only from version 6 on.
+func (d cimDate) MarshalJSON() ([]byte, error) {
+	return fmt.Appendf(nil, `"\/Date(%d)\/"`, time.Time(d).UnixMilli()), nil
+}
+
+// String is for CSV, where PowerShell follows the locale. This form casts to [datetime] in all of them.
+func (d cimDate) String() string { return time.Time(d).UTC().Format("2006-01-02T15:04:05.000Z") }
+
+// cim leaves zombies out unless they are asked for: the class does not list them, so its consumers take
+// whatever is listed for alive.
+func (c *Census) cim(zombies bool) []cimProcess {
+	ticks := func(seconds *float64) *int64 { return known(int64(math.Round(orZero(seconds)*1e7)), seconds != nil) }
+	list := make([]cimProcess, 0, len(c.Processes))
+	for _, p := range c.Processes {
+		if zombies || !p.is(snapshot.Zombie) {
+			list = append(list, cimProcess{
+				ProcessID: p.PID, ParentProcessID: p.PPID, Name: p.Name, ExecutablePath: p.Executable, CommandLine: p.Cmdline,
+				CreationDate: (*cimDate)(p.Started), WorkingSetSize: p.ResidentBytes, ThreadCount: p.Threads, SessionID: p.Session,
+				KernelModeTime: ticks(p.SystemSeconds), UserModeTime: ticks(p.UserSeconds),
+			})
+		}
+	}
+	return list
+}
+
+// cimCSV writes as ConvertTo-Csv does, and encoding/csv cannot: every value quoted, and null as nothing.
+func cimCSV(list []cimProcess) []byte {
+	newline := "\n"
+	if runtime.GOOS == "windows" {
+		newline = "\r\n"
+	}
+	out := []byte(cimHeader + newline)
+	for _, p := range list {
+		out = append(out, strings.Join([]string{
+			cell(&p.ProcessID), cell(p.ParentProcessID), cell(p.Name), cell(p.ExecutablePath), cell(p.CommandLine), cell(p.CreationDate),
+			cell(p.WorkingSetSize), cell(p.ThreadCount), cell(p.SessionID), cell(p.KernelModeTime), cell(p.UserModeTime),
+		}, ",")+newline...)
+	}
+	return out
+}
+
+// cell keeps a value from being a formula in a spreadsheet. It also keeps it on one line, as PowerShell
+// cuts a program's output into lines before ConvertFrom-Csv sees the quotes.
+func cell[T int | int64 | uint64 | string | cimDate](value *T) string {
+	if value == nil {
+		return ""
+	}
+	text := fmt.Sprint(*value)
+	if strings.IndexAny(text, "=+-@\t\r") == 0 {
+		text = "'" + text
+	}
+	return `"` + strings.ReplaceAll(Printable(text), `"`, `""`) + `"`
+}

@@ -1,0 +1,131 @@
+package report
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/proctreeexporter/proctree_exporter/snapshot"
+)
+
+// maxAnswer holds about 200,000 processes.
+const maxAnswer = 64 << 20
+
+// Failure is the document of a request that the API could not answer.
+type Failure struct {
+	Error string `json:"error"`
+}
+
+// Client asks a running exporter. No error of its own shows the credentials.
+type Client struct {
+	base *url.URL
+	user *url.Userinfo
+}
+
+// NewClient takes the URL under which an exporter's routes lie.
+func NewClient(base string) (*Client, error) {
+	u, err := url.Parse(base) // whose error quotes the URL
+	// A password with a bare / ? or # can parse, as a port and whatever follows that.
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || strings.Contains(u.Path, "@") || u.RawQuery+u.Fragment != "" {
+		return nil, errors.New("must be http[s]://[USER:PASSWORD@]HOST:PORT[/PREFIX], with the password percent-encoded")
+	}
+	c := &Client{base: u, user: u.User}
+	u.User = nil
+	return c, nil
+}
+
+// Census asks for a census. With anyCmdline, it takes command lines if the exporter gives them.
+func (c *Client) Census(ctx context.Context, q Query, anyCmdline bool) (*Census, error) {
+	params := url.Values{"orphans": {strconv.FormatBool(q.Orphans)}, "zombies": {strconv.FormatBool(q.Zombies)}}
+	if q.PID != 0 {
+		params.Set("pid", strconv.Itoa(q.PID))
+	}
+	if q.Cmdline || !anyCmdline {
+		params.Set("cmdline", strconv.FormatBool(q.Cmdline))
+	}
+	body, err := c.get(ctx, c.base.JoinPath("api/v1/processes").String()+"?"+params.Encode())
+	var census *Census
+	if err == nil {
+		census, err = decodeCensus(body)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %s", c.base, Printable(err.Error())) // any part may be the server's words
+	}
+	return census, nil
+}
+
+func (c *Client) get(ctx context.Context, address string) ([]byte, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return nil, err
+	}
+	if password, _ := c.user.Password(); c.user != nil {
+		req.SetBasicAuth(c.user.Username(), password)
+	}
+	res, err := http.DefaultTransport.RoundTrip(req) // which takes the credentials along no redirect
+	if err != nil {
+		return nil, err
+	}
+	defer res.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(res.Body, maxAnswer+1))
+	switch {
+	case err != nil:
+		return nil, err
+	case len(body) > maxAnswer:
+		return nil, fmt.Errorf("the answer is larger than %d MiB; narrow it with --pid, --orphans or --zombies", maxAnswer>>20)
+	case res.StatusCode != http.StatusOK:
+		return nil, refusal(res.StatusCode, body)
+	default:
+		return body, nil
+	}
+}
+
+func refusal(status int, body []byte) error {
+	var failure Failure
+	switch {
+	case json.Unmarshal(body, &failure) == nil && failure.Error != "":
+	case status == http.StatusNotFound:
+		failure.Error = "there is no API here; give the URL without /metrics, of an exporter that has --web.inspect on"
+	case status == http.StatusUnauthorized:
+		failure.Error = "the URL needs the right USER:PASSWORD@"
+	default:
+		failure.Error = strings.TrimSpace(string(body))
+	}
+	return fmt.Errorf("HTTP %d: %.300s", status, failure.Error)
+}
+
+// decodeCensus checks all that the formats rely on.
+func decodeCensus(body []byte) (*Census, error) {
+	var c Census
+	err := json.Unmarshal(body, &c)
+	if err == nil && (c.Processes == nil || c.Time.IsZero()) {
+		err = errors.New("it lacks the time or the processes")
+	}
+	deepest := 0
+	for _, p := range c.Processes {
+		if p.Depth < 0 || p.Depth > deepest {
+			err = fmt.Errorf("pid %d is out of place", p.PID)
+		}
+		deepest = p.Depth + 1
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the answer is not a census: %.300s", err)
+	}
+	return &c, nil
+}
+
+// UnmarshalJSON stops at the first row that is not a process, before a list of them fills the memory.
+func (p *Process) UnmarshalJSON(text []byte) error {
+	type plain Process
+	err := json.Unmarshal(text, (*plain)(p))
+	if err == nil && !p.is(snapshot.Alive) && !p.is(snapshot.Zombie) && !p.is(snapshot.Unverifiable) {
+		return fmt.Errorf("pid %d has the state %q", p.PID, p.State)
+	}
+	return err
+}

@@ -1,0 +1,40 @@
+package report
+
+import "time"
+
+// Orphans is the document of the orphaned trees in one census.
+type Orphans struct {
+	Time       time.Time     `json:"time"`
+	Restricted []Restriction `json:"restricted"`
+	Orphans    []Orphan      `json:"orphans"`
+}
+
+// Orphan is an orphaned tree.
+type Orphan struct {
+	Root Process `json:"root"`
+	Finding
+	ResidentBytes *uint64 `json:"resident_bytes"`
+	// Processes are the live members, the root first.
+	Processes []Process `json:"processes"`
+}
+
+// Orphans gathers the orphaned trees whose roots the census lists.
+func (c *Census) Orphans() *Orphans {
+	doc := &Orphans{Time: c.Time, Restricted: c.Restricted, Orphans: []Orphan{}}
+	position := map[int]int{}
+	for _, p := range c.Processes {
+		if finding := p.Orphan; finding != nil {
+			p.Orphan = nil // once is enough
+			position[p.PID] = len(doc.Orphans)
+			doc.Orphans = append(doc.Orphans, Orphan{Root: p, Finding: *finding})
+		}
+		if at, ok := position[p.OrphanRoot]; ok {
+			o := &doc.Orphans[at]
+			o.Processes, o.ResidentBytes = append(o.Processes, p), add(o.ResidentBytes, p.ResidentBytes)
+		}
+	}
+	return doc
+}
+
+// add sums what is known of two figures.
+func add(a, b *uint64) *uint64 { return known(orZero(a)+orZero(b), a != nil || b != nil) }

@@ -1,0 +1,89 @@
+package report
+
+import "github.com/proctreeexporter/proctree_exporter/snapshot"
+
+// foldFrom is the fewest alike siblings that are worth folding.
+const foldFrom = 3
+
+// branch is one line of the text tree: a process, or several childless siblings that are alike.
+type branch struct {
+	processes []*Process
+	depth     int
+	last      bool // of its siblings
+}
+
+// likeness is what siblings must share to be folded.
+type likeness struct {
+	parent               int // its position in the list
+	kernel               bool
+	name, marks, cmdline string
+}
+
+// outline arranges a list as lines. It does not recurse, as a chain may be as long as the list.
+func outline(processes []Process, marks func(*Process) string) []branch {
+	processes = underParents(processes)
+	likenesses := make([]likeness, len(processes))
+	alike := map[likeness][]*Process{}
+	path := []int{-1} // path[depth] is the parent of a process at that depth
+	for i := range processes {
+		p := &processes[i]
+		path = append(path[:p.Depth+1], i)
+		childless := i+1 == len(processes) || processes[i+1].Depth <= p.Depth
+		switch {
+		case !childless || p.Orphan != nil:
+			likenesses[i] = likeness{parent: -2 - i} // like no other
+		case p.Kernel:
+			likenesses[i] = likeness{parent: path[p.Depth], kernel: true}
+		default:
+			likenesses[i] = likeness{parent: path[p.Depth], name: orZero(p.Name), marks: marks(p), cmdline: orZero(p.Cmdline)}
+		}
+		alike[likenesses[i]] = append(alike[likenesses[i]], p)
+	}
+
+	var branches []branch
+	var latest []int // at each depth, the last branch so far under the current parent
+	for i := range processes {
+		p, group := &processes[i], alike[likenesses[i]]
+		if len(group) < foldFrom {
+			group = []*Process{p}
+		} else if group[0] != p {
+			continue
+		}
+		if p.Depth < len(latest) {
+			branches[latest[p.Depth]].last = false
+		}
+		latest = append(latest[:p.Depth], len(branches))
+		branches = append(branches, branch{processes: group, depth: p.Depth, last: true})
+	}
+	return branches
+}
+
+// underParents puts the zombies whose parents are not listed under stand-ins for those parents, since
+// it is the parent that is at fault.
+func underParents(processes []Process) []Process {
+	var list []Process
+	var parents []int
+	zombies := map[int][]Process{}
+	holder := 0 // the parent of the top of the current tree, if that top is such a zombie
+	for _, p := range processes {
+		if p.Depth == 0 {
+			holder = 0
+			if p.is(snapshot.Zombie) && p.ParentName != nil {
+				holder = orZero(p.PPID)
+			}
+		}
+		if holder == 0 {
+			list = append(list, p)
+			continue
+		}
+		if zombies[holder] == nil {
+			parents, zombies[holder] = append(parents, holder), []Process{{PID: holder, Name: p.ParentName}}
+		}
+		p.Depth++
+		zombies[holder] = append(zombies[holder], p)
+	}
+	for _, parent := range parents {
+		list = append(list, zombies[parent]...)
+	}
+	return list
+}

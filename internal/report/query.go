@@ -1,0 +1,66 @@
+package report
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/proctreeexporter/proctree_exporter/internal/lineage"
+	"github.com/proctreeexporter/proctree_exporter/snapshot"
+)
+
+// Query says what a census should list. The zero Query lists every process, with no command line.
+type Query struct {
+	// PID, if not 0, keeps only that process and its descendants.
+	PID int
+	// With either or both of Orphans and Zombies, only those are kept.
+	Orphans, Zombies bool
+	Cmdline          bool
+}
+
+// ErrNotListed is the error of a Query for a pid that the census does not have.
+var ErrNotListed = errors.New("no such process")
+
+// ParsePID refuses a number that no process can have.
+func ParsePID(text string) (int, error) {
+	pid, err := strconv.ParseUint(text, 10, 31)
+	if err != nil || pid == 0 {
+		return 0, snapshot.ErrInvalidPID
+	}
+	return int(pid), nil
+}
+
+// ParseIdentity refuses the empty identity too. It is what a script has after an earlier step failed,
+// and would quietly turn the check off.
+func ParseIdentity(token string) (snapshot.Identity, error) {
+	id, err := snapshot.ParseIdentity(token)
+	if err != nil || id.PID == 0 {
+		return id, errors.New("must be an identity that a census or a probe gave")
+	}
+	return id, nil
+}
+
+// rows returns the rows that the query keeps, each directly before its descendants.
+func (q Query) rows(v *lineage.View, orphanOf map[int]*lineage.Orphan) ([]int, error) {
+	top, listed := v.Census.Index(q.PID)
+	switch {
+	case q.PID == 0 || listed:
+	case v.Census.HidePID:
+		return nil, fmt.Errorf("pid %d: %w, or hidepid hides it", q.PID, ErrNotListed)
+	default:
+		return nil, fmt.Errorf("pid %d: %w", q.PID, ErrNotListed)
+	}
+
+	var rows []int
+	within := make([]bool, len(v.Order))
+	for _, next := range v.Order {
+		row, parent := int(next), v.Parent(int(next))
+		within[row] = q.PID == 0 || row == top || parent != lineage.None && within[parent]
+		orphan := orphanOf[row] != nil && within[orphanOf[row].Root]
+		zombie := v.Census.Processes[row].State == snapshot.Zombie
+		if within[row] && (!q.Orphans && !q.Zombies || q.Orphans && orphan || q.Zombies && zombie) {
+			rows = append(rows, row)
+		}
+	}
+	return rows, nil
+}
