@@ -1,0 +1,153 @@
+package web
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+
+	"github.com/proctreeexporter/proctree_exporter/internal/monitor"
+	"github.com/proctreeexporter/proctree_exporter/internal/report"
+)
+
+// inspector answers the routes that show pids: the API and the page.
+type inspector struct {
+	monitor       *monitor.Monitor
+	exposeCmdline bool
+}
+
+// refusal is an error with its HTTP status. Any other error is a census that failed.
+type refusal struct {
+	error
+	status int
+}
+
+// endpoint returns the body of an answer.
+type endpoint func(*http.Request) ([]byte, error)
+
+func (e endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	setHeaders(w, "application/json")
+	body, err := e(r)
+	if err != nil {
+		refused := refusal{status: http.StatusServiceUnavailable}
+		errors.As(err, &refused)
+		w.WriteHeader(refused.status)
+		body, _ = report.JSON(report.Failure{Error: err.Error()}) // a string always encodes
+	}
+	_, _ = w.Write(body)
+}
+
+func setHeaders(w http.ResponseWriter, contentType string) {
+	w.Header().Set("Content-Type", contentType)
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Cache-Control", "no-store")
+}
+
+func (in inspector) processes(r *http.Request) ([]byte, error) {
+	q := report.Query{Cmdline: in.exposeCmdline}
+	err := parameters{
+		"pid": into(&q.PID, report.ParsePID), "cmdline": into(&q.Cmdline, parseSwitch),
+		"orphans": into(&q.Orphans, parseSwitch), "zombies": into(&q.Zombies, parseSwitch),
+	}.parse(r)
+	if err != nil {
+		return nil, err
+	}
+	census, err := in.census(r.Context(), q)
+	if err != nil {
+		return nil, err
+	}
+	return report.JSON(census)
+}
+
+func (in inspector) orphans(r *http.Request) ([]byte, error) {
+	q := report.Query{Orphans: true, Cmdline: in.exposeCmdline}
+	if err := (parameters{"pid": into(&q.PID, report.ParsePID), "cmdline": into(&q.Cmdline, parseSwitch)}).parse(r); err != nil {
+		return nil, err
+	}
+	census, err := in.census(r.Context(), q)
+	if err != nil {
+		return nil, err
+	}
+	return report.JSON(census.Orphans())
+}
+
+func (in inspector) probe(r *http.Request) ([]byte, error) {
+	var t report.Target
+	if err := (parameters{"pid": into(&t.PID, report.ParsePID), "identity": into(&t.Identity, report.ParseIdentity)}).parse(r); err != nil {
+		return nil, err
+	}
+	if t.PID == 0 {
+		return nil, badRequest("pid", errors.New("is required"))
+	}
+	if err := t.Check(); err != nil {
+		return nil, badRequest("identity", err)
+	}
+	return report.JSON(t.Probe(r.Context(), in.monitor.Reader(), in.monitor.Timeout()))
+}
+
+// census is the one way from a request to a document, and so the one guard on command lines.
+func (in inspector) census(ctx context.Context, q report.Query) (*report.Census, error) {
+	if q.Cmdline && !in.exposeCmdline {
+		return nil, refusal{errors.New("command lines need an exporter that runs with --web.expose-cmdline"), http.StatusForbidden}
+	}
+	ctx, cancel := context.WithTimeout(ctx, in.monitor.Timeout())
+	defer cancel()
+	view, err := in.monitor.Census(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("the census failed: %w", err)
+	}
+	census, err := report.Describe(ctx, view, in.monitor.Reader(), q)
+	if err != nil {
+		return nil, refusal{err, http.StatusNotFound}
+	}
+	return census, nil
+}
+
+// parameters has a parser for each parameter that a route takes.
+type parameters map[string]func(string) error
+
+// parse refuses what it does not know: a misspelt filter would give a list that is quietly wrong.
+func (ps parameters) parse(r *http.Request) error {
+	values, err := url.ParseQuery(r.URL.RawQuery)
+	if err != nil {
+		return refusal{fmt.Errorf("query %q: %w", r.URL.RawQuery, err), http.StatusBadRequest}
+	}
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		switch {
+		case ps[name] == nil:
+			err = fmt.Errorf("is not one of %v", slices.Sorted(maps.Keys(ps)))
+		case len(values[name]) > 1:
+			err = errors.New("is given more than once")
+		default:
+			err = ps[name](values.Get(name))
+		}
+		if err != nil {
+			return badRequest(name, err)
+		}
+	}
+	return nil
+}
+
+func badRequest(parameter string, err error) error {
+	return refusal{fmt.Errorf("parameter %s: %w", parameter, err), http.StatusBadRequest}
+}
+
+func into[T any](target *T, parse func(string) (T, error)) func(string) error {
+	return func(text string) (err error) {
+		*target, err = parse(text)
+		return err
+	}
+}
+
+// parseSwitch takes a bare ?zombies as true.
+func parseSwitch(text string) (bool, error) {
+	on, err := strconv.ParseBool(text)
+	if err != nil && text != "" {
+		return false, errors.New("must be true or false")
+	}
+	return on || text == "", nil
+}
