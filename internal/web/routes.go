@@ -56,10 +56,12 @@ func Handler(mon *monitor.Monitor, opts Options) (http.Handler, error) {
 	mux.Handle("POST /-/reload", reloadHandler(mon, opts.Lifecycle))
 	if opts.Inspect {
 		in := inspector{mon, opts.ExposeCmdline}
+		mux.Handle("GET /tree", limit(in.page()))
 		mux.Handle("GET /api/v1/processes", limit(endpoint(in.processes)))
 		mux.Handle("GET /api/v1/orphans", limit(endpoint(in.orphans)))
 		mux.Handle("GET /api/v1/probe", limit(endpoint(in.probe)))
 		links = append(links,
+			toolkit.LandingLinks{Address: "/tree", Text: "Process tree"},
 			toolkit.LandingLinks{Address: "/api/v1/processes", Text: "Processes (JSON)"},
 			toolkit.LandingLinks{Address: "/api/v1/orphans", Text: "Orphans (JSON)"})
 	}

@@ -1,0 +1,57 @@
+package web
+
+import (
+	"crypto/sha256"
+	_ "embed" // for the parts of the page
+	"encoding/base64"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/proctreeexporter/proctree_exporter/internal/report"
+)
+
+// The page is one response, with its census inside. So it has no URL for a proxy's prefix to break,
+// and a saved copy keeps working.
+var (
+	//go:embed page/tree.html
+	pageMarkup string
+	//go:embed page/tree.css
+	pageStyle string
+	//go:embed page/elements.js
+	elementsScript string
+	//go:embed page/forest.js
+	forestScript string
+	//go:embed page/tree.js
+	treeScript string
+)
+
+// page returns the handler of /tree.
+func (in inspector) page() http.HandlerFunc {
+	script := elementsScript + forestScript + treeScript
+	head, tail, _ := strings.Cut(strings.NewReplacer("/*style*/", pageStyle, "/*script*/", script).Replace(pageMarkup), "/*census*/")
+	policy := fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; img-src data:; base-uri 'none'; "+
+		"form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'", hashSource(pageStyle), hashSource(script))
+
+	return func(w http.ResponseWriter, r *http.Request) {
+		census, err := in.census(r.Context(), report.Query{Cmdline: in.exposeCmdline})
+		var document []byte
+		if err == nil {
+			document, err = report.JSON(census)
+		}
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+			return
+		}
+		setHeaders(w, "text/html; charset=utf-8")
+		w.Header().Set("Content-Security-Policy", policy)
+		_, _ = io.WriteString(w, head+string(document)+tail)
+	}
+}
+
+// hashSource lets a browser run one inline text. It hashes that after turning CRLF into LF.
+func hashSource(inline string) string {
+	sum := sha256.Sum256([]byte(strings.ReplaceAll(inline, "\r\n", "\n")))
+	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
+}
