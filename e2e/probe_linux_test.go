@@ -1,0 +1,51 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/proctreeexporter/proctree_exporter/internal/stage"
+)
+
+func TestProbeWithoutAProcfsIsUnverifiable(t *testing.T) {
+	expectText(t, cli(t, "probe", "--pid=1", "--path.procfs="+t.TempDir()).exits(t, 3), "unverifiable pid=1", "not a procfs")
+}
+
+func TestProbeTellsAReusedPID(t *testing.T) {
+	stage.Exporter(t)
+	stage.InNamespace(t, func(t *testing.T) {
+		pid := stage.Spawn(t, "sleep", "900")
+		identity := "--identity=" + probeJSON(t, 0, pidFlag(pid)).Identity
+		stage.Reap(t, pid)
+		stage.Reuse(t, pid, "sleep", "900")
+		probeJSON(t, 0, pidFlag(pid))
+		probeJSON(t, 1, pidFlag(pid), identity)
+	})
+}
+
+func TestProbeWaitsOnAPidfdAndNamesTheSignal(t *testing.T) {
+	victim := stage.Start(t, stage.Role{})
+	var out strings.Builder
+	cmd := exec.CommandContext(t.Context(), stage.Exporter(t), "probe", pidFlag(victim.PID), "--confirm=1h", "--census.source=bpf")
+	cmd.Stdout = &out
+	stage.Must(t, cmd.Start())
+	var held string
+	stage.Until(t, "the probe waits", func() bool {
+		descriptors, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", cmd.Process.Pid))
+		for _, fd := range descriptors {
+			target, _ := os.Readlink(fd)
+			held += target + "\n"
+		}
+		return strings.Contains(held, "pidfd")
+	})
+	expectNoText(t, held, "bpf")
+	victim.Kill()
+	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 1 {
+		t.Errorf("the probe ended with %v", err)
+	}
+	expectText(t, out.String(), "zombie pid=", " signal=9\n")
+}
