@@ -88,14 +88,15 @@ func pageOf(t *testing.T, processes []string) string {
 	defer res.Body.Close()
 	page, err := io.ReadAll(res.Body)
 	stage.Must(t, err)
-	policy := res.Header.Get("Content-Security-Policy")
+	header := res.Header
+	header.Del("Content-Length")
+	policy := header.Get("Content-Security-Policy")
 	expectText(t, policy, "default-src 'none'", "script-src 'sha256-")
 	expectNoText(t, policy, "unsafe")
 
 	page = regexp.MustCompile(`"processes":\[.*`).ReplaceAllLiteral(page, []byte(`"processes":[`+strings.Join(processes, ",")+"]}"))
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		maps.Copy(w.Header(), res.Header)
-		w.Header().Del("Content-Length")
+		maps.Copy(w.Header(), header)
 		_, _ = w.Write(page)
 	}))
 	t.Cleanup(server.Close)

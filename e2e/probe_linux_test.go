@@ -33,16 +33,16 @@ func TestProbeWaitsOnAPidfdAndNamesTheSignal(t *testing.T) {
 	cmd := exec.CommandContext(t.Context(), stage.Exporter(t), "probe", pidFlag(victim.PID), "--confirm=1h", "--census.source=bpf")
 	cmd.Stdout = &out
 	stage.Must(t, cmd.Start())
-	var held string
+	var held strings.Builder
 	stage.Until(t, "the probe waits", func() bool {
 		descriptors, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", cmd.Process.Pid))
 		for _, fd := range descriptors {
 			target, _ := os.Readlink(fd)
-			held += target + "\n"
+			held.WriteString(target + "\n")
 		}
-		return strings.Contains(held, "pidfd")
+		return strings.Contains(held.String(), "pidfd")
 	})
-	expectNoText(t, held, "bpf")
+	expectNoText(t, held.String(), "bpf")
 	victim.Kill()
 	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 1 {
 		t.Errorf("the probe ended with %v", err)

@@ -55,7 +55,7 @@ func (c *Client) Census(ctx context.Context, q Query, anyCmdline bool) (*Census,
 		census, err = decodeCensus(body)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %s", c.base, Printable(err.Error())) // any part may be the server's words
+		return nil, fmt.Errorf("%s: %s", c.base, Printable(fmt.Sprintf("%.300s", err))) // any part may be the server's words
 	}
 	return census, nil
 }
@@ -97,7 +97,7 @@ func refusal(status int, body []byte) error {
 	default:
 		failure.Error = strings.TrimSpace(string(body))
 	}
-	return fmt.Errorf("HTTP %d: %.300s", status, failure.Error)
+	return fmt.Errorf("HTTP %d: %s", status, failure.Error)
 }
 
 // decodeCensus checks all that the formats rely on.
@@ -115,7 +115,7 @@ func decodeCensus(body []byte) (*Census, error) {
 		deepest = p.Depth + 1
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the answer is not a census: %.300s", err)
+		return nil, fmt.Errorf("the answer is not a census: %w", err)
 	}
 	return &c, nil
 }

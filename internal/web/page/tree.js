@@ -29,7 +29,7 @@ function currentFilter() {
   return {
     text, needle, tree, active,
     matches: (p) => (!members || members.has(p.pid)) && ((p.name ?? "").toLowerCase().includes(needle) || `${p.pid}` === needle),
-    count: (shown, all) => (active ? `${number(shown)} of ${number(all)}` : number(all)),
+    count: (shown, all) => (active && all ? `${number(shown)} of ${number(all)}` : number(all)),
     none: (all, otherwise) => (all ? "None matches the filter." : otherwise),
     notes: [
       standIn,
