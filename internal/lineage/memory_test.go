@@ -1,0 +1,53 @@
+package lineage
+
+import (
+	"encoding/json"
+	"reflect"
+	"testing"
+	"time"
+)
+
+// restart replaces the tracker with one that has only the old one's Memory, by way of its JSON.
+func (w *world) restart() {
+	text, err := json.Marshal(w.tracker.Memory())
+	var m Memory
+	if err != nil || json.Unmarshal(text, &m) != nil {
+		w.t.Fatalf("%s: %v", text, err)
+	}
+	w.tracker = New(w.system, w, w.tracker.maxNames)
+	w.tracker.Configure(w.config)
+	w.tracker.Recall(m)
+	if w.deliver != nil {
+		w.tracker.ExpectEvents()
+	}
+}
+
+func TestARestartKeepsWhatOnlyHistoryShows(t *testing.T) {
+	w, shell := plainLinux(t, byName)
+	root, launcher, doomed := shell.spawn("server"), shell.spawn("launcher"), shell.spawn("launcher")
+	root.fork().setsid().burn(time.Hour)
+	launcher.spawn("browser").setsid()
+	doomed.spawn("later").setsid()
+	w.after(time.Minute)
+	root.kill()
+	launcher.kill()
+	shell.neglectful = true
+	shell.spawn("zombie").exit(0)
+	before := w.census()
+
+	memory := w.tracker.Memory()
+	if w.after(time.Hour); !reflect.DeepEqual(memory, w.tracker.Memory()) {
+		t.Error("time alone changed the memory")
+	}
+	w.restart()
+	doomed.kill() // while the exporter is down
+	v := w.after(time.Minute)
+	expectOrphans(t, v, "server abandoned observed 1", "browser abandoned observed 1", "later abandoned observed 1")
+	expectTree(t, v, "orphaned 0/1/1")
+	if *v.Orphans[1].FormerParent != *before.Orphans[1].FormerParent || !v.ZombieParents[0].Oldest.Equal(before.Census.Time) {
+		t.Errorf("former parent %+v, zombies %+v", v.Orphans[1].FormerParent, v.ZombieParents)
+	}
+	if v.Trees[0].Totals != (Totals{}) {
+		t.Errorf("what was counted before the restart was counted again: %+v", v.Trees[0].Totals)
+	}
+}

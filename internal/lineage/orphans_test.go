@@ -1,0 +1,247 @@
+package lineage
+
+import (
+	"testing"
+	"time"
+
+	"github.com/proctreeexporter/proctree_exporter/snapshot"
+)
+
+// plainLinux is a host with no systemd, and a shell that leads its session.
+func plainLinux(t testing.TB, yaml string) (*world, *proc) {
+	w := newWorld(t, Linux, "init", yaml)
+	return w, w.init.spawn("bash").setsid()
+}
+
+func TestKinds(t *testing.T) {
+	for name, c := range map[string]struct {
+		lived time.Duration
+		shape func(*proc)
+		want  Kind
+	}{
+		"nothing says that it meant to go": {0, func(*proc) {}, Detached},
+		"it lived under its parent":        {3 * time.Second, func(*proc) {}, Abandoned},
+		"stdout is a pipe":                 {0, func(p *proc) { p.Stdout = snapshot.StreamPipe }, Abandoned},
+		"stderr is a terminal":             {0, func(p *proc) { p.Stderr = snapshot.StreamTerminal }, Abandoned},
+		"nohup, however long":              {time.Hour, func(p *proc) { p.IgnoresHangup, p.Stderr = true, snapshot.StreamPipe }, Detached},
+		"nohup into a socket":              {0, func(p *proc) { p.IgnoresHangup, p.Stdout = true, snapshot.StreamSocket }, Abandoned},
+		"denied":                           {0, func(p *proc) { p.denied = snapshot.FieldStreams }, KindUnverifiable},
+		"denied, but history decides":      {3 * time.Second, func(p *proc) { p.denied = snapshot.FieldStreams }, Abandoned},
+		"denied, and it may be nohup":      {3 * time.Second, func(p *proc) { p.denied, p.IgnoresHangup = snapshot.FieldStreams, true }, KindUnverifiable},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w, shell := plainLinux(t, "")
+			job := shell.spawn("job")
+			c.shape(job)
+			expectOrphans(t, w.after(c.lived))
+			shell.kill()
+			v := w.census()
+			expectOrphans(t, v, "job "+string(c.want)+" observed 1")
+			if want := (Relative{PID: shell.PID, Name: "bash", Identity: shell.Identity()}); *v.Orphans[0].FormerParent != want {
+				t.Errorf("former parent = %+v", v.Orphans[0].FormerParent)
+			}
+		})
+	}
+}
+
+func TestOrphansWithNoHistory(t *testing.T) {
+	w, shell := plainLinux(t, "")
+	launcher := shell.spawn("launcher")
+	launcher.spawn("worker").piped().spawn("helper").spawn("helper")
+	launcher.kill()
+	shell.spawn("daemon").daemonize()
+	shell.spawn("a").exit(0)
+	shell.spawn("b").piped()
+	expectOrphans(t, w.census(), "worker abandoned session 3", "daemon detached session 1")
+	expectOrphans(t, w.after(time.Hour), "worker abandoned session 3", "daemon detached session 1") // time under init is no tie
+}
+
+func TestOrphansUnderASubreaper(t *testing.T) {
+	w, shell := plainLinux(t, "")
+	shell.subreaper = true
+	other := shell.spawn("launcher").setsid()
+	other.spawn("stray").piped()
+	other.kill()
+	same := shell.spawn("launcher")
+	same.spawn("worker").piped()
+	expectOrphans(t, w.census(), "stray abandoned session 1")
+	same.kill()
+	expectOrphans(t, w.census(), "stray abandoned session 1", "worker abandoned observed 1")
+}
+
+func TestAnAncestorsSessionIsNoEvidence(t *testing.T) {
+	w, shell := plainLinux(t, "")
+	parent := shell.spawn("parent")
+	parent.spawn("logger").piped()
+	parent.setsid()
+	expectOrphans(t, w.census())
+}
+
+func TestNestedOrphans(t *testing.T) {
+	for want, pipe := range map[string]bool{"outer abandoned session 2": true, "outer detached session 1": false} {
+		w, shell := plainLinux(t, "")
+		outer := shell.spawn("outer").daemonize()
+		outer.subreaper = true
+		launcher := outer.spawn("launcher").setsid()
+		launcher.spawn("inner").piped()
+		launcher.kill()
+		if pipe {
+			outer.piped()
+			expectOrphans(t, w.census(), want)
+		} else {
+			expectOrphans(t, w.census(), want, "inner abandoned session 1") // a daemon does not hide a leak
+		}
+	}
+}
+
+func TestALauncherSeenOnce(t *testing.T) {
+	w, shell := plainLinux(t, "")
+	launcher, forker := shell.spawn("launcher"), shell.spawn("daemon")
+	launcher.spawn("browser").setsid()
+	forker.fork().setsid()
+	w.census()
+	launcher.kill()
+	forker.exit(0)
+	expectOrphans(t, w.after(15*time.Second), "browser abandoned observed 1", "daemon detached observed 1")
+}
+
+func TestTheBlindSpotIsClosedByEvents(t *testing.T) {
+	for _, eventful := range []bool{false, true} {
+		w, shell := plainLinux(t, "")
+		if w.census(); eventful {
+			w.followEvents()
+		}
+		launcher := shell.spawn("launcher")
+		launcher.spawn("browser").setsid()
+		w.wait(5 * time.Second)
+		launcher.kill()
+		quick := shell.spawn("setsid")
+		quick.spawn("job").setsid()
+		quick.exit(0)
+		if v := w.after(10 * time.Second); eventful {
+			expectOrphans(t, v, "browser abandoned observed 1", "job detached observed 1")
+		} else {
+			expectOrphans(t, v)
+		}
+	}
+}
+
+func TestWhatIsAccountedFor(t *testing.T) {
+	w, shell := plainLinux(t, "orphans: {ignore: [{comm: [mine], cmdline: ['--keep']}]}")
+	tmux := shell.spawn("tmux").daemonize()
+	tmux.Name = "tmux: server"
+	pane := tmux.spawn("bash").setsid()
+	shell.spawn("screen").daemonize().CommandLine = "SCREEN -S x"
+	shell.spawn("ssh-agent").daemonize()
+	shell.spawn("mine --keep").daemonize()
+	shim := shell.spawn("containerd-shim-runc-v2").daemonize()
+	shim.subreaper = true
+	runc := shim.spawn("runc")
+	container := runc.spawn("app").setsid().piped()
+	container.NamespaceInit = true
+	container.spawn("child")
+	runc.spawn("exec-ed").setsid().piped()
+	unshare := shell.spawn("unshare")
+	unshare.spawn("sandbox").piped().NamespaceInit = true
+	entered := shell.spawn("entered")
+	entered.PPID, entered.Session = 0, 0
+	kernel := w.init.spawn("kworker")
+	kernel.Kernel, kernel.Session = true, 0
+	w.after(time.Minute)
+	runc.exit(0)
+	unshare.kill()
+	expectOrphans(t, w.census())
+
+	shell.spawn("mine --other").daemonize()
+	shell.spawn("screen -r").daemonize() // a client
+	pane.spawn("leak").piped()
+	pane.exit(0)
+	expectOrphans(t, w.census(), "mine detached session 1", "screen detached session 1", "leak abandoned session 1")
+
+	w.configure("orphans: {default_ignores: false}")
+	if n := len(w.census().Orphans); n != 8 {
+		t.Errorf("%d orphans without any ignore rule", n)
+	}
+}
+
+func TestAZombieIsNoOrphan(t *testing.T) {
+	w, shell := plainLinux(t, "")
+	w.init.neglectful = true
+	job := shell.spawn("job").piped()
+	w.census()
+	shell.kill()
+	job.exit(0)
+	first := w.census()
+	v := w.after(time.Minute)
+	expectOrphans(t, v)
+	if want := (ZombieParent{Name: "init", Zombies: 2, Oldest: first.Census.Time}); len(v.ZombieParents) != 1 || v.ZombieParents[0] != want {
+		t.Errorf("zombie parents = %+v", v.ZombieParents)
+	}
+}
+
+func TestAnUnreadableRowProvesNothing(t *testing.T) {
+	w, shell := plainLinux(t, "")
+	launcher := shell.spawn("launcher")
+	browser := launcher.spawn("browser").setsid()
+	launcher.spawn("worker").piped()
+	w.after(time.Minute)
+	launcher.unreadable = true
+	expectOrphans(t, w.census())
+	launcher.unreadable, launcher.hidden, w.hidePID = false, true, true
+	expectOrphans(t, w.census())
+
+	launcher.kill()
+	w.census()
+	browser.unreadable = true
+	w.census()
+	browser.unreadable = false
+	expectOrphans(t, w.census(), "browser abandoned observed 1", "worker abandoned observed 1")
+}
+
+func TestWindowsOrphans(t *testing.T) {
+	w := newWorld(t, Windows, "System", "")
+	smss := w.init.spawn(`C:\Windows\System32\smss.exe`)
+	smss.spawn(`C:\Windows\System32\csrss.exe`).denied = snapshot.FieldExecutable
+	explorer := smss.spawn(`C:\WINDOWS\Explorer.EXE`)
+	smss.spawn(`C:\Users\dev\winlogon.exe`)
+	smss.exit(0)
+	launcher, holder := explorer.spawn("launcher.exe"), explorer.spawn("holder.exe")
+	launcher.spawn("node.exe").spawn("esbuild.exe")
+	holder.neglectful = true
+	held := holder.spawn("held.exe")
+	held.spawn("child.exe")
+	held.exit(0)
+	expectOrphans(t, w.after(time.Minute), "winlogon.exe detached stale_parent 1", "child.exe detached stale_parent 1")
+
+	launcher.kill()
+	w.lastPID = launcher.PID - 1
+	if heir := explorer.spawn("notepad.exe"); heir.PID != launcher.PID {
+		t.Fatal("the pid was not reused")
+	}
+	w.after(time.Minute)
+	explorer.kill()
+	expectOrphans(t, w.census(), "winlogon.exe detached stale_parent 1", "notepad.exe detached observed 1",
+		"holder.exe detached observed 1", "node.exe abandoned observed 2", "child.exe detached stale_parent 1")
+}
+
+func TestMacOSOrphans(t *testing.T) {
+	w := newWorld(t, MacOS, "launchd", "")
+	terminal := w.init.spawn("Terminal")
+	terminal.spawn("tmux").daemonize()
+	daemon := terminal.spawn("daemon").daemonize()
+	launcher := terminal.spawn("launcher")
+	worker := launcher.spawn("worker")
+	expectOrphans(t, w.after(time.Minute), "daemon detached reparented 1")
+
+	debugger := terminal.spawn("debugserver")
+	worker.PPID = debugger.PID
+	expectOrphans(t, w.census(), "daemon detached reparented 1")
+	worker.PPID = launcher.PID
+
+	launcher.kill()
+	daemon.exec("upgraded").Reparented = false
+	v := w.census()
+	if expectOrphans(t, v, "upgraded detached reparented 1", "worker abandoned observed 1"); v.Orphans[1].ResidentBytes != 1000 {
+		t.Errorf("memory = %d: it was not read on demand", v.Orphans[1].ResidentBytes)
+	}
+}

@@ -1,0 +1,299 @@
+package lineage
+
+import (
+	"errors"
+	"io/fs"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/proctreeexporter/proctree_exporter/snapshot"
+)
+
+const (
+	byName    = "trees: [{name: t, root: {comm: [server]}}]"
+	byCmdline = "trees: [{name: t, root: {comm: [node], cmdline: ['agent\\.js']}}]"
+	byPidfile = "trees: [{name: t, pidfile: /run/t.pid}]"
+	byCgroup  = "trees: [{name: t, cgroup: /t}]"
+)
+
+func TestATreeThroughItsLife(t *testing.T) {
+	w, shell := plainLinux(t, byName)
+	expectTree(t, w.census(), "gone 0/0/0")
+
+	root := shell.spawn("server")
+	worker, middle := root.fork(), root.spawn("sh")
+	grandchild := middle.spawn("job").setsid()
+	expectTree(t, w.census(), "alive 1/4/0")
+
+	middle.exit(0)
+	grandchild.IgnoresHangup = true
+	late := grandchild.spawn("late")
+	v := w.census()
+	expectTree(t, v, "alive 1/4/2")
+	expectOrphans(t, v, "job abandoned observed 2")
+
+	root.kill()
+	expectTree(t, w.census(), "orphaned 0/3/3") // the worker has the root's name, and is not promoted
+	again := shell.spawn("server")
+	expectTree(t, w.census(), "alive 1/4/3")
+
+	for _, p := range []*proc{again, worker, grandchild, late} {
+		p.kill()
+	}
+	expectTree(t, w.census(), "gone 0/0/0")
+}
+
+func TestAWatchedDaemonIsItsOwnRootAndNoLeak(t *testing.T) {
+	w, shell := plainLinux(t, byName)
+	starter := shell.spawn("server")
+	starter.fork().setsid()
+	w.census()
+	starter.exit(0)
+	v := w.after(15 * time.Second)
+	expectTree(t, v, "alive 1/1/0")
+	expectOrphans(t, v, "server detached observed 1")
+}
+
+func TestTheNewMainProcessOfALiveUpgradeIsTheRoot(t *testing.T) {
+	w := newWorld(t, Linux, "systemd", byName)
+	old := w.startService("server")
+	w.after(time.Hour)
+	heir := old.spawn("server")
+	w.after(time.Minute)
+	old.exit(0)
+	w.answer(Service{Status: Active, MainPID: heir.PID})
+	v := w.census()
+	expectTree(t, v, "alive 1/1/0")
+	expectOrphans(t, v)
+}
+
+func TestAProcessThatExecsIsMatchedAnew(t *testing.T) {
+	for _, system := range []System{Linux, MacOS} {
+		w := newWorld(t, system, "init", byCmdline)
+		p := w.init.spawn("node setup.js")
+		expectTree(t, w.after(time.Hour), "gone 0/0/0")
+		p.exec("node agent.js")
+		expectTree(t, w.census(), "alive 1/1/0")
+		p.exec("sleep")
+		expectTree(t, w.census(), "gone 0/0/0")
+	}
+}
+
+func TestCommandLinesAreReadOnlyWhereTheyDecide(t *testing.T) {
+	w, shell := plainLinux(t, "trees: [{name: t, root: {comm: [node], user: ['1000'], cmdline: [agent]}}]")
+	shell.spawn("python agent").User = "1000"
+	shell.spawn("node agent").User = "0"
+	root := shell.spawn("node agent")
+	root.User = "1000"
+	w.wait(time.Hour)
+	for range 3 {
+		expectTree(t, w.after(15*time.Second), "alive 1/1/0")
+	}
+	if got := w.reads[snapshot.FieldCommandLine]; !slices.Equal(got, []int{root.PID}) {
+		t.Errorf("read the command lines of %v, want only %d, once", got, root.PID)
+	}
+	root.CommandLine = "a new title" // which nothing in its row shows
+	expectTree(t, w.after(maxFactAge), "gone 0/0/0")
+}
+
+func TestSelectors(t *testing.T) {
+	for _, c := range []struct {
+		system            System
+		selector, command string
+		exe               string // if it is not the first argument
+		want              bool
+	}{
+		{Linux, "comm: [a, prometheus-node-exporter]", "prometheus-node-exporter", "", true},
+		{Linux, "comm: [prometheus-node-exporter]", "prometheus", "", false},
+		{Linux, "comm: [Node]", "node", "", false},
+		{Linux, "exe: [node]", "/usr/bin/node", "", true},
+		{Linux, "exe: [/opt/node]", "/usr/bin/node", "", false},
+		{Linux, "exe: [/usr/bin/python3.11]", "python3", "/usr/bin/python3.11", true},
+		{Linux, "exe: [python3]", "python3", "/usr/bin/python3.11", true},
+		{Linux, "cmdline: [a, b]", "x a", "", false},
+		{Linux, "cmdline: [a, b]", "x b a", "", true},
+		{Linux, "comm: [x], exe: [y]", "x", "", false},
+		{Windows, "comm: [NODE]", `C:\bin\node.exe`, "", true},
+		{Windows, "exe: ['c:/BIN/Node.exe']", `C:\bin\node.exe`, "", true},
+		{Windows, `exe: ['C:\other\node.exe']`, `C:\bin\node.exe`, "", false},
+		{MacOS, "comm: [Google-Chrome-Helper]", "Google-Chrome-He", "", true},
+	} {
+		w := newWorld(t, c.system, "init", "trees: [{name: t, root: {"+c.selector+"}}]")
+		if p := w.init.spawn(c.command); c.exe != "" {
+			p.Executable = c.exe
+		}
+		if got := w.census().Trees[0].Verdict; got != map[bool]Verdict{true: Alive, false: Gone}[c.want] {
+			t.Errorf("%s: {%s} on %q: %s", c.system, c.selector, c.command, got)
+		}
+	}
+}
+
+func TestARootThatMayBeHiddenIsNotGone(t *testing.T) {
+	w, shell := plainLinux(t, byCmdline)
+	stuck := shell.spawn("node agent.js")
+	stuck.denied = snapshot.FieldCommandLine
+	expectTree(t, w.census(), "unverifiable")
+	stuck.denied = 0
+	expectTree(t, w.census(), "alive 1/1/0")
+
+	stuck.unreadable = true
+	expectTree(t, w.census(), "unverifiable 0/0/0")
+	stuck.unreadable, stuck.hidden, w.hidePID = false, true, true
+	expectTree(t, w.census(), "unverifiable")
+	stuck.kill()
+	expectTree(t, w.census(), "gone 0/0/0") // every known identity has ended
+
+	w.configure(byName)
+	expectTree(t, w.census(), "unverifiable")
+}
+
+func TestPidfileTrees(t *testing.T) {
+	w, shell := plainLinux(t, byPidfile)
+	expectTree(t, w.census(), "unverifiable")
+	root := shell.spawn("web").writePidfile("/run/t.pid")
+	worker := root.fork()
+	expectTree(t, w.census(), "alive 1/2/0")
+
+	w.failures["/run/t.pid"] = errors.New("garbled")
+	expectTree(t, w.census(), "alive 1/2/0") // a known identity settles it
+	root.kill()
+	expectTree(t, w.census(), "unverifiable 0/1/1")
+	clear(w.failures)
+	expectTree(t, w.census(), "orphaned 0/1/1")
+
+	worker.kill()
+	w.wait(time.Second)
+	w.lastPID = root.PID - 1
+	shell.spawn("stranger")
+	expectTree(t, w.census(), "gone 0/0/0")
+	clear(w.pidfiles)
+	expectTree(t, w.census(), "gone 0/0/0")
+
+	w.hidePID, shell.spawn("web").writePidfile("/run/t.pid").hidden = true, true
+	expectTree(t, w.census(), "unverifiable")
+}
+
+func TestGroupTrees(t *testing.T) {
+	for system, yaml := range map[System]string{Linux: byCgroup, Windows: "trees: [{name: t, job: /t}]"} {
+		w := newWorld(t, system, "init", yaml)
+		expectTree(t, w.census(), "unverifiable")
+		w.groups["/t"] = nil
+		expectTree(t, w.census(), "gone 0/0/0")
+
+		member := w.init.spawn("member").setsid()
+		child, outsider := member.fork(), member.spawn("moved-out")
+		w.groups["/t"] = []*proc{member, child}
+		expectTree(t, w.census(), "alive 0/2/0")
+		outsider.kill()
+		member.kill()
+		v := w.census()
+		expectTree(t, v, "alive 0/1/1")
+		expectOrphans(t, v, "member abandoned observed 1")
+
+		delete(w.groups, "/t") // as the name of a job goes with its last handle
+		expectTree(t, w.census(), "alive 0/1/1")
+		w.failures["/t"] = fs.ErrPermission
+		expectTree(t, w.census(), "alive")
+		child.kill()
+		expectTree(t, w.census(), "unverifiable")
+		clear(w.failures)
+		expectTree(t, w.census(), "gone 0/0/0")
+	}
+}
+
+func TestARootWithACgroup(t *testing.T) {
+	w, shell := plainLinux(t, "trees: [{name: t, root: {comm: [server]}, cgroup: /t}]")
+	root, unrelated := shell.spawn("server"), shell.spawn("sidecar")
+	root.spawn("moved-out")
+	w.groups["/t"] = []*proc{root, unrelated}
+	expectTree(t, w.census(), "alive 1/2/0")
+	root.kill()
+	expectTree(t, w.census(), "orphaned 0/1/1")
+	unrelated.kill()
+	expectTree(t, w.census(), "gone 0/0/0")
+}
+
+func expectTotals(t *testing.T, v *View, starts uint64, exits [4]uint64) {
+	t.Helper()
+	if got := v.Trees[0].Totals; got.Starts != starts || got.EarlyExits != exits {
+		t.Errorf("%d starts and early exits %v, want %d and %v (%v)", got.Starts, got.EarlyExits, starts, exits, Results)
+	}
+}
+
+func TestStartsAndEarlyExitsFromCensuses(t *testing.T) {
+	w, shell := plainLinux(t, byName)
+	lasting, brief, probed := shell.spawn("server"), shell.spawn("server"), shell.spawn("server")
+	v := w.census()
+	if expectTotals(t, v, 0, [4]uint64{}); len(v.Unconfirmed) != 3 || v.Unconfirmed[0] != (Window{lasting.Identity(), lasting.StartTime.Add(900 * time.Millisecond)}) {
+		t.Errorf("unconfirmed = %+v", v.Unconfirmed)
+	}
+	brief.exit(1)
+	w.tracker.Outlived(probed.Identity(), 900*time.Millisecond)
+	probed.exit(1)
+	expectTotals(t, w.after(15*time.Second), 2, [4]uint64{exitUnknown: 1})
+
+	shell.neglectful = true
+	lasting.exit(1)
+	shell.spawn("server").exit(1)
+	w.wait(time.Second) // so that nobody can tell how long that one lived
+	shell.spawn("server").exit(0)
+	shell.spawn("server").exit(7)
+	shell.spawn("server").kill()
+	w.census()
+	expectTotals(t, w.after(time.Minute), 2, [4]uint64{1, 1, 1, 1})
+}
+
+func TestStartsAndEarlyExitsFromEvents(t *testing.T) {
+	w, shell := plainLinux(t, byCmdline)
+	w.census()
+	w.followEvents()
+	for range 200 {
+		root := shell.spawn("node agent.js")
+		root.fork().exit(0) // a member, not a second root
+		root.exit(7)
+		shell.spawn("node other.js").exit(7)
+	}
+	expectTotals(t, w.census(), 0, [4]uint64{exitFailed: 200})
+
+	wrapper := shell.spawn("sh")
+	w.wait(time.Minute)
+	wrapper.exec("node agent.js").kill() // the window opens at the exec
+	between := shell.spawn("node agent.js")
+	w.wait(time.Second)
+	between.exit(1)
+	shell.neglectful = true
+	seen := shell.spawn("node agent.js")
+	w.census()
+	seen.exit(0)
+	w.census()
+	expectTotals(t, w.census(), 1, [4]uint64{exitOK: 1, exitFailed: 200, exitSignaled: 1})
+}
+
+func TestAnExitDuringACensusIsCountedByItsEvent(t *testing.T) {
+	w, shell := plainLinux(t, byName)
+	w.followEvents()
+	root := shell.spawn("server")
+	delete(w.procs, root.PID)
+	w.census()
+	root.exit(7)
+	w.census()
+	expectTotals(t, w.census(), 0, [4]uint64{exitFailed: 1})
+}
+
+func TestAReloadKeepsUnchangedTrees(t *testing.T) {
+	w, shell := plainLinux(t, byName)
+	root := shell.spawn("server")
+	root.spawn("worker").burn(time.Second)
+	w.after(time.Minute)
+	root.kill()
+
+	w.configure("trees: [{name: new, root: {comm: [bash]}}, {name: t, confirm: 5s, root: {comm: [server]}}]")
+	if trees := w.census().Trees; trees[0].Verdict != Alive || trees[1].Verdict != Orphaned || trees[1].Starts != 1 || trees[1].UserTime != time.Second {
+		t.Errorf("trees = %+v", trees)
+	}
+	w.configure("trees: [{name: t, root: {comm: [other]}}]")
+	v := w.census()
+	expectTree(t, v, "gone 0/0/0")
+	expectTotals(t, v, 0, [4]uint64{})
+}

@@ -1,0 +1,113 @@
+package lineage
+
+import (
+	"testing"
+	"time"
+
+	"github.com/proctreeexporter/proctree_exporter/snapshot"
+)
+
+// These tests cover what the recordings of a real host cannot: no bus, a slow bus, and a desktop.
+
+const webUnit = "/system.slice/web.service"
+
+func (w *world) startService(command string) *proc {
+	p := w.init.spawn(command).setsid().in(webUnit)
+	p.Stdout = snapshot.StreamSocket
+	return p
+}
+
+func (w *world) answer(s Service) {
+	s.Asked = w.now.Add(time.Nanosecond)
+	w.services["web.service"] = s
+}
+
+// leave has parent leave a process behind.
+func leave(parent *proc, command string) *proc {
+	sh := parent.spawn("sh")
+	defer sh.exit(0)
+	return sh.spawn(command)
+}
+
+func TestWithoutABusTheOldestIsTheMainProcess(t *testing.T) {
+	w := newWorld(t, Linux, "systemd", "")
+	main := w.startService("web").daemonize()
+	leave(main, "helper").setsid()
+	w.wait(time.Minute)
+	leave(main, "late").setsid()
+	expectOrphans(t, w.census(), "late abandoned unit 1")
+}
+
+func TestAKnownOrphanNeverBecomesTheMainProcess(t *testing.T) {
+	w := newWorld(t, Linux, "systemd", "")
+	main := w.startService("web")
+	w.wait(time.Minute)
+	leave(main, "leak").setsid()
+	w.census()
+	main.kill()
+	expectOrphans(t, w.census(), "leak abandoned unit 1")
+	w.startService("web")
+	expectOrphans(t, w.census(), "leak abandoned unit 1")
+}
+
+func TestNobodyIsAccusedOnAGuessWhileSystemdIsAsked(t *testing.T) {
+	w := newWorld(t, Linux, "systemd", "")
+	old := w.startService("web")
+	old.spawn("leftover").setsid()
+	w.answer(Service{Status: Active, MainPID: old.PID})
+	w.wait(time.Minute)
+	old.kill()
+	main := w.startService("web")
+	expectOrphans(t, w.census())
+
+	w.answer(Service{Status: Active, MainPID: main.PID})
+	expectOrphans(t, w.census(), "leftover abandoned unit 1")
+
+	w.wait(time.Minute)
+	reload := w.startService("reload")
+	leave(main, "certain")
+	expectOrphans(t, w.census(), "leftover abandoned unit 1", "certain abandoned session 1")
+	w.answer(Service{Status: Changing, MainPID: main.PID, ControlPID: reload.PID})
+	expectOrphans(t, w.census(), "leftover abandoned unit 1", "certain abandoned session 1")
+}
+
+func TestHelpersAreCoveredOnlyWhileTheMainProcessLasts(t *testing.T) {
+	w := newWorld(t, Linux, "systemd", "")
+	w.startService("prepare").daemonize()
+	w.wait(30 * time.Second)
+	main := w.startService("web")
+	w.answer(Service{Status: Active, MainPID: main.PID, Lead: 31 * time.Second})
+	expectOrphans(t, w.census())
+	main.exit(0)
+	expectOrphans(t, w.census()) // the answer names a process that is gone, so it is asked for again
+	w.answer(Service{Status: Stopped})
+	expectOrphans(t, w.census(), "prepare abandoned session 1")
+}
+
+func TestOnlySuspectsAreAskedAbout(t *testing.T) {
+	w := newWorld(t, Linux, "systemd", "")
+	w.startService("web").spawn("worker")
+	w.answer(Service{Status: Stopped}) // which would make an orphan of it
+	expectOrphans(t, w.census())
+}
+
+func TestADesktop(t *testing.T) {
+	const user = "/../../user.slice/user-1000.slice/user@1000.service" // as seen from a cgroup namespace
+	w := newWorld(t, Linux, "systemd", "")
+	w.init.spawn("login -p --").setsid().in("/user.slice/user-1000.slice/session-1.scope")
+	manager := w.init.spawn("systemd --user").setsid().in(user + "/init.scope")
+	manager.subreaper = true
+	manager.spawn("(sd-pam)")
+	shell := manager.spawn("gnome-shell").setsid().in(user + "/session.slice/org.gnome.Shell@wayland.service")
+	editor := leave(shell, "editor").in(user + "/app.slice/app-gnome-editor-7.scope").piped()
+	terminal := shell.spawn("konsole").in(user + "/app.slice/app-konsole-8.scope")
+	w.groups[terminal.Cgroup] = []*proc{terminal}
+	tab := shell.spawn("bash").setsid().in(user + "/app.slice/vte-spawn-1.scope")
+	expectOrphans(t, w.after(time.Minute))
+
+	leave(editor, "language-server")
+	leave(terminal, "from-konsole").setsid()
+	tab.spawn("from-tab").setsid()
+	tab.exit(0)
+	expectOrphans(t, w.census(), "language-server abandoned session 1", "from-konsole detached unit 1", "from-tab detached unit 1")
+}

@@ -1,0 +1,300 @@
+package lineage
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/proctreeexporter/proctree_exporter/internal/config"
+	"github.com/proctreeexporter/proctree_exporter/internal/events"
+	"github.com/proctreeexporter/proctree_exporter/internal/pidfile"
+	"github.com/proctreeexporter/proctree_exporter/snapshot"
+)
+
+var boot = time.Unix(1_700_000_000, 0)
+
+// world is a small kernel: it forks, reparents and reaps as its system does, and is the Host of a
+// Tracker. It answers only for the identity, the path and the fields that it is asked about.
+type world struct {
+	t       testing.TB
+	system  System
+	tracker *Tracker
+	config  *config.Config
+	now     time.Time
+	init    *proc
+	procs   map[int]*proc
+	lastPID int
+
+	hidePID  bool
+	pidfiles map[string]pidfile.File
+	groups   map[string][]*proc
+	failures map[string]error // by the path of a pidfile or a group
+	services map[string]Service
+	// deliver, if set, decides for each event whether it reaches the tracker.
+	deliver func() bool
+	reads   map[snapshot.Field][]int // the pids that each detail was read of
+}
+
+type proc struct {
+	snapshot.Process
+	snapshot.Details
+	w          *world
+	parent     *proc
+	subreaper  bool
+	neglectful bool
+	hidden     bool
+	unreadable bool           // its row
+	denied     snapshot.Field // its details
+}
+
+func newWorld(t testing.TB, system System, initName, yaml string) *world {
+	w := &world{
+		t: t, system: system, now: boot, procs: map[int]*proc{}, pidfiles: map[string]pidfile.File{}, groups: map[string][]*proc{},
+		failures: map[string]error{}, services: map[string]Service{}, reads: map[snapshot.Field][]int{},
+	}
+	w.init = (&proc{w: w}).spawn(initName).setsid()
+	w.init.parent, w.init.Cgroup = nil, "/init.scope"
+	w.tracker = New(system, w, 20)
+	w.configure(yaml)
+	w.wait(time.Minute)
+	return w
+}
+
+func (w *world) configure(yaml string) {
+	var err error
+	if w.config, err = config.Parse([]byte(yaml)); err != nil {
+		w.t.Fatal(err)
+	}
+	w.tracker.Configure(w.config)
+}
+
+func (w *world) followEvents() {
+	w.deliver = func() bool { return true }
+	w.tracker.ExpectEvents()
+}
+
+func (w *world) wait(d time.Duration) { w.now = w.now.Add(d) }
+
+func (p *proc) emit(e events.Event) {
+	if w := p.w; w.deliver != nil && w.deliver() {
+		e.Process, e.Name, e.Time, e.Age = p.Identity(), p.Name, w.now, w.now.Sub(p.StartTime)
+		w.tracker.Observe(&e)
+	}
+}
+
+// fork starts a copy of p, under the next free pid after lastPID.
+func (p *proc) fork() *proc {
+	w := p.w
+	w.wait(10 * time.Millisecond)
+	for w.lastPID++; w.procs[w.lastPID] != nil; {
+		w.lastPID++
+	}
+	child := &proc{w: w, parent: p, Details: p.Details, denied: p.denied, Process: snapshot.Process{
+		PID: w.lastPID, PPID: p.PID, Name: p.Name, Session: p.Session, IgnoresHangup: p.IgnoresHangup,
+		Start: uint64(w.now.Sub(boot) / (10 * time.Millisecond)), StartTime: w.now, State: snapshot.Alive,
+		Usage: snapshot.Usage{Threads: 2, ResidentBytes: 1000},
+		Known: snapshot.FieldIdentity | snapshot.FieldTopology | snapshot.FieldSession | snapshot.FieldUsage,
+	}}
+	child.NamespaceInit, child.Reparented = false, false
+	w.procs[child.PID] = child
+	child.emit(events.Event{Kind: events.Fork, Parent: p.Identity()})
+	return child
+}
+
+// exec takes a command line, whose first word names the program.
+func (p *proc) exec(command string) *proc {
+	p.Args, p.CommandLine = strings.Fields(command), command
+	p.Executable, p.Name = p.Args[0], p.w.system.base(p.Args[0])
+	if p.w.system == Linux {
+		p.Name = p.Name[:min(len(p.Name), 15)]
+	}
+	p.Faults++
+	d := p.Details
+	d.Known = snapshot.FieldCommandLine | snapshot.FieldExecutable | snapshot.FieldUser
+	p.emit(events.Event{Kind: events.Exec, Details: d})
+	return p
+}
+
+func (p *proc) spawn(command string) *proc { return p.fork().exec(command) }
+func (p *proc) setsid() *proc              { p.Session = p.PID; return p }
+func (p *proc) piped() *proc               { p.Stdout = snapshot.StreamPipe; return p }
+func (p *proc) in(cgroup string) *proc     { p.Cgroup = cgroup; return p }
+func (p *proc) burn(d time.Duration)       { p.Process.UserTime += d }
+
+// daemonize forks twice, with a setsid between, and returns the survivor.
+func (p *proc) daemonize() *proc {
+	middle := p.fork().setsid()
+	daemon := middle.fork()
+	p.exit(0)
+	middle.exit(0)
+	return daemon
+}
+
+func (p *proc) exit(code uint32) { p.die(snapshot.Exit{Code: code}) }
+func (p *proc) kill()            { p.die(snapshot.Exit{Signal: 9}) }
+
+func (p *proc) die(status snapshot.Exit) {
+	w := p.w
+	p.emit(events.Event{Kind: events.Exit, Status: status})
+	p.State, p.Exit, p.Process.Usage = snapshot.Zombie, status, snapshot.Usage{UserTime: p.Process.UserTime}
+	p.Process.Known |= snapshot.FieldExit
+	reaper := p.parent
+	for reaper != nil && reaper != w.init && !reaper.subreaper {
+		reaper = reaper.parent
+	}
+	for _, child := range w.procs {
+		switch {
+		case child.parent != p:
+		case w.system == Windows:
+			child.parent = nil
+			child.reapIfDead()
+		default:
+			child.parent, child.PPID, child.Reparented = reaper, reaper.PID, true
+			child.reapIfDead()
+		}
+	}
+	p.reapIfDead()
+}
+
+func (p *proc) reapIfDead() {
+	if p.State == snapshot.Zombie && (p.parent == nil || !p.parent.neglectful) {
+		delete(p.w.procs, p.PID)
+	}
+}
+
+func (w *world) rows() *snapshot.Census {
+	c := &snapshot.Census{Time: w.now, HidePID: w.hidePID}
+	for _, pid := range slices.Sorted(maps.Keys(w.procs)) {
+		p := w.procs[pid]
+		row := p.Process
+		switch {
+		case p.hidden:
+			continue
+		case p.unreadable:
+			row = snapshot.Process{PID: pid, Reason: snapshot.ReasonTimeout}
+		case w.system == MacOS:
+			row.Usage, row.Session, row.Faults = snapshot.Usage{}, 0, 0
+			row.Known &^= snapshot.FieldUsage | snapshot.FieldSession
+		}
+		c.Processes = append(c.Processes, row)
+	}
+	return c
+}
+
+func (w *world) census() *View {
+	w.wait(time.Millisecond)
+	return w.tracker.Update(w.t.Context(), w.rows())
+}
+
+// after lets time pass, and takes a census.
+func (w *world) after(d time.Duration) *View {
+	w.wait(d)
+	return w.census()
+}
+
+func (w *world) Inspect(_ context.Context, ids []snapshot.Identity, want snapshot.Field) []snapshot.Details {
+	details := make([]snapshot.Details, len(ids))
+	for i, id := range ids {
+		for field := snapshot.FieldCommandLine; field <= snapshot.FieldReparented; field <<= 1 {
+			if want.Has(field) {
+				w.reads[field] = append(w.reads[field], id.PID)
+			}
+		}
+		switch p := w.procs[id.PID]; {
+		case p == nil || p.Identity() != id:
+			details[i].Gone = true
+		case p.State == snapshot.Alive:
+			details[i] = p.Details
+			details[i].Usage, details[i].Known = p.Process.Usage, want&^p.denied
+		}
+	}
+	return details
+}
+
+func (w *world) Probe(_ context.Context, pid int, expect snapshot.Identity) (snapshot.Result, error) {
+	switch p := w.procs[pid]; {
+	case p != nil && p.hidden:
+		return snapshot.Result{Verdict: snapshot.VerdictUnverifiable}, nil
+	case p == nil || !expect.IsZero() && expect != p.Identity():
+		return snapshot.Result{Verdict: snapshot.VerdictGone}, nil
+	default:
+		return snapshot.Result{Verdict: snapshot.VerdictAlive, Identity: p.Identity(), StartTime: p.StartTime}, nil
+	}
+}
+
+func (p *proc) writePidfile(path string) *proc {
+	p.w.pidfiles[path] = pidfile.File{PID: p.PID, Written: p.w.now.Add(time.Nanosecond)}
+	return p
+}
+
+func (w *world) Pidfile(_ context.Context, path string) (pidfile.File, error) {
+	file, exists := w.pidfiles[path]
+	if !exists {
+		return file, fs.ErrNotExist
+	}
+	return file, w.failures[path]
+}
+
+func (w *world) Job(name string) ([]int, error) { return w.Cgroup(name) }
+
+func (w *world) Cgroup(path string) ([]int, error) {
+	if err := w.failures[path]; err != nil {
+		return nil, err
+	}
+	members, exists := w.groups[path]
+	if !exists {
+		return nil, fs.ErrNotExist
+	}
+	var pids []int
+	for _, p := range members {
+		if p.State == snapshot.Alive {
+			pids = append(pids, p.PID)
+		}
+	}
+	return pids, nil
+}
+
+func (w *world) Service(name string, after time.Time) Service {
+	s, exists := w.services[name]
+	if !exists {
+		return Service{Status: Unanswerable}
+	}
+	if !s.Asked.After(after) {
+		return Service{Status: Pending}
+	}
+	return s
+}
+
+// orphansOf describes each orphaned tree as "name kind evidence size".
+func orphansOf(v *View) []string {
+	var trees []string
+	for _, o := range v.Orphans {
+		trees = append(trees, fmt.Sprintf("%s %s %s %d", v.Census.Processes[o.Root].Name, o.Kind, o.Evidence, len(o.Members)))
+	}
+	return trees
+}
+
+func expectOrphans(t testing.TB, v *View, want ...string) {
+	t.Helper()
+	if got := orphansOf(v); !slices.Equal(got, want) {
+		t.Errorf("orphans = %q, want %q", got, want)
+	}
+}
+
+// expectTree checks the first watched tree, described as "verdict roots/alive/orphans".
+func expectTree(t testing.TB, v *View, want string) {
+	t.Helper()
+	tree := v.Trees[0]
+	got := string(tree.Verdict)
+	if tree.Counted {
+		got += fmt.Sprintf(" %d/%d/%d", len(tree.Roots), tree.Counts.Alive, tree.Orphans)
+	}
+	if got != want {
+		t.Errorf("tree = %q (%s), want %q", got, tree.Problem, want)
+	}
+}
