@@ -43,4 +43,5 @@ issues:
   max-issues-per-linter: 0
   max-same-issues: 0
 run:
+  build-tags: [systemdvm]
   allow-parallel-runners: true

@@ -1,0 +1,58 @@
+package monitor
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/proctreeexporter/proctree_exporter/internal/lineage"
+	"github.com/proctreeexporter/proctree_exporter/internal/stage"
+	"github.com/proctreeexporter/proctree_exporter/snapshot"
+)
+
+func TestOverlappingCallersShareOneCensus(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m, err := New(Options{Source: snapshot.SourceAuto})
+		stage.Must(t, err)
+		defer m.Close()
+		censuses, release := 0, make(chan struct{})
+		m.OnCensus = func(Report) {
+			censuses++
+			<-release
+		}
+
+		first, hangUp := context.WithCancel(t.Context())
+		var callers sync.WaitGroup
+		callers.Go(func() {
+			if _, err := m.Census(first); !errors.Is(err, context.Canceled) {
+				t.Errorf("the caller that hung up got %v", err)
+			}
+		})
+		synctest.Wait()
+		views := make([]*lineage.View, 50)
+		for i := range views {
+			callers.Go(func() { views[i], _ = m.Census(t.Context()) })
+		}
+		hurried, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		if _, err := m.Census(hurried); !errors.Is(err, context.DeadlineExceeded) {
+			t.Errorf("the caller with a short deadline got %v", err)
+		}
+		hangUp()
+		synctest.Wait()
+		close(release)
+		callers.Wait()
+
+		for _, view := range views {
+			if view == nil || view != views[0] || censuses != 1 {
+				t.Fatalf("%d censuses; a caller got %p, and another %p", censuses, view, views[0])
+			}
+		}
+		if next, _ := m.Census(t.Context()); next == views[0] || censuses != 2 {
+			t.Error("a later caller was given the old census")
+		}
+	})
+}

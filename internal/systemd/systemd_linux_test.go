@@ -1,0 +1,106 @@
+package systemd
+
+import (
+	"bufio"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/godbus/dbus/v5"
+
+	"github.com/proctreeexporter/proctree_exporter/internal/lineage"
+	"github.com/proctreeexporter/proctree_exporter/internal/stage"
+)
+
+// fakeUnit stands in for systemd on a real, private bus. scripts/test-systemd asks the real one.
+type fakeUnit struct {
+	t        *testing.T
+	held     chan struct{}
+	mainPIDs atomic.Uint32
+}
+
+func (u *fakeUnit) Get(kind, name string) (dbus.Variant, *dbus.Error) {
+	<-u.held
+	switch strings.TrimPrefix(kind, "org.freedesktop.systemd1.") + "." + name {
+	case "Unit.LoadState":
+		return dbus.MakeVariant("loaded"), nil
+	case "Unit.ActiveState":
+		return dbus.MakeVariant("active"), nil
+	case "Unit.InactiveExitTimestampMonotonic":
+		return dbus.MakeVariant(uint64(5e6)), nil
+	case "Unit.ActiveEnterTimestampMonotonic":
+		return dbus.MakeVariant(uint64(9e6)), nil
+	case "Service.ExecMainStartTimestampMonotonic":
+		return dbus.MakeVariant(uint64(7e6)), nil
+	case "Service.MainPID":
+		return dbus.MakeVariant(100 + u.mainPIDs.Add(1)), nil
+	case "Service.ControlPID":
+		return dbus.MakeVariant(uint32(55)), nil
+	default:
+		u.t.Errorf("asked for %s.%s", kind, name)
+		return dbus.Variant{}, &dbus.ErrMsgNoObject
+	}
+}
+
+func startBus(t *testing.T) (string, *fakeUnit) {
+	daemon := exec.CommandContext(t.Context(), stage.Tool(t, "dbus-daemon"), "--session", "--nofork", "--print-address",
+		"--address=unix:path="+filepath.Join(t.TempDir(), "bus"))
+	out, err := daemon.StdoutPipe()
+	stage.Must(t, err)
+	stage.Must(t, daemon.Start())
+	t.Cleanup(func() { _ = daemon.Wait() })
+	address, err := bufio.NewReader(out).ReadString('\n')
+	stage.Must(t, err)
+	address = strings.TrimSpace(address)
+
+	conn, err := dbus.Connect(address, dbus.WithContext(t.Context()))
+	stage.Must(t, err)
+	unit := &fakeUnit{t: t, held: make(chan struct{})}
+	stage.Must(t, conn.Export(unit, "/org/freedesktop/systemd1/unit/_31web_40a_2db2_2eservice", "org.freedesktop.DBus.Properties"))
+	_, err = conn.RequestName("org.freedesktop.systemd1", 0)
+	stage.Must(t, err)
+	return address, unit
+}
+
+func TestAnswersComeInTheBackgroundAndAreKept(t *testing.T) {
+	const name = "1web@a-b2.service"
+	address, unit := startBus(t)
+	c, began := Client{Address: address}, time.Now()
+	if got := c.Service(name, began); got.Status != lineage.Pending {
+		t.Errorf("while systemd is silent: %+v", got)
+	}
+	c.Service("absent.service", began)
+	close(unit.held)
+	c.Wait(t.Context())
+
+	for range 2 {
+		got := c.Service(name, began)
+		if want := (lineage.Service{Status: lineage.Active, MainPID: 101, ControlPID: 55, Lead: 2 * time.Second, Asked: got.Asked}); got != want {
+			t.Errorf("answer = %+v", got)
+		}
+		c.Wait(t.Context())
+	}
+	if got := c.Service("absent.service", began); got.Status != lineage.Unanswerable {
+		t.Errorf("answer = %+v", got)
+	}
+
+	later := time.Now()
+	if got := c.Service(name, later); got.Status != lineage.Pending {
+		t.Errorf("an answer older than the question was given: %+v", got)
+	}
+	if c.Wait(t.Context()); c.Service(name, later).MainPID != 102 {
+		t.Error("it was not asked again")
+	}
+}
+
+func TestWithoutABusNothingStaysPending(t *testing.T) {
+	c := Client{Address: "unix:path=" + filepath.Join(t.TempDir(), "none")}
+	c.Service("a.service", time.Now())
+	c.Wait(t.Context())
+	if got := c.Service("a.service", time.Now()); got.Status != lineage.Unanswerable {
+		t.Errorf("answer = %+v", got)
+	}
+}
