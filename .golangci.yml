@@ -43,5 +43,5 @@ issues:
   max-issues-per-linter: 0
   max-same-issues: 0
 run:
-  build-tags: [systemdvm]
+  build-tags: [systemdvm, wine]
   allow-parallel-runners: true

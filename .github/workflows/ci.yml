@@ -15,7 +15,7 @@ concurrency:
 jobs:
   linux:
     runs-on: ubuntu-latest
-    timeout-minutes: 60
+    timeout-minutes: 90
     container:
       image: golang:1.26-bookworm
       # The tests make namespaces, mount procfs and load BPF, and need an init that reaps orphans.
@@ -26,6 +26,9 @@ jobs:
           persist-credentials: false
       # The runner's user owns the checkout, and root builds it: without this, Go cannot stamp a version.
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
       - run: .ci/run
 
   native:
@@ -42,4 +45,4 @@ jobs:
       - uses: actions/setup-go@v6
         with:
           go-version: "1.26"
-      - run: go test ./...
+      - run: go test -p 1 ./...

@@ -1,0 +1,48 @@
+GO ?= go
+TARGETS := linux/amd64 linux/arm64 windows/amd64 windows/arm64 darwin/amd64 darwin/arm64
+FUZZTIME ?= 30s
+
+.PHONY: build test race test-windows lint fuzz bench demo dist clean
+
+build:
+	CGO_ENABLED=0 $(GO) build -o proctree_exporter .
+
+# One package at a time: their tests stage crowds, and the slowest take a few minutes.
+test:
+	$(GO) test -p 1 -timeout 30m ./...
+
+race:
+	$(GO) test -p 1 -timeout 30m -race ./...
+
+test-windows:
+	scripts/test-windows
+
+lint:
+	$(GO) mod tidy -diff
+	@set -e; for target in $(TARGETS); do \
+		export GOOS=$${target%/*} GOARCH=$${target#*/} CGO_ENABLED=0; \
+		echo "build, vet and lint for $$target"; \
+		$(GO) build -o /dev/null .; \
+		$(GO) vet ./...; \
+		golangci-lint run; \
+	done
+	actionlint
+	shellcheck -x .ci/run $$(git grep -lE '^#!.*(/|env )(ba)?sh$$' -- scripts deploy)
+
+fuzz:
+	@set -e; for target in $$($(GO) test -list '^Fuzz' ./snapshot | grep ^Fuzz); do \
+		$(GO) test ./snapshot -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME); \
+	done
+
+bench: build
+	$(GO) run ./bench
+	scripts/bench-events
+
+demo:
+	scripts/demo
+
+dist:
+	scripts/dist
+
+clean:
+	rm -rf proctree_exporter dist

@@ -1,0 +1,187 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/proctreeexporter/proctree_exporter/internal/bpf"
+)
+
+const (
+	bareLoop        = "Bare open-read-close loop over `stat`"
+	procfs          = "**proctree_exporter, procfs**"
+	bareIterator    = "Bare BPF task iterator"
+	withBPF         = "**proctree_exporter, BPF and events**"
+	nodeExporter    = "node_exporter, `processes` collector alone"
+	processExporter = "process-exporter, threads and smaps off"
+)
+
+// contender is one way of looking at every process.
+type contender struct {
+	name string
+	pid  int // whose CPU time counts; 0 for this process
+	pass func() error
+	// turn is how many passes it makes in each round, so that cheap ones are not lost in the noise.
+	turn int
+}
+
+// cost is the mean CPU time of a pass, user and system together, and the peak resident memory.
+type cost struct {
+	cpu time.Duration
+	rss float64 // MiB
+}
+
+// measure gives the contenders turns, so that a change in the machine's speed meets them all alike.
+func (s scene) measure() (map[string]cost, error) {
+	dir, err := os.MkdirTemp("", "bench")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	defer strike()
+	flags, err := s.stage(dir)
+	if err != nil {
+		return nil, err
+	}
+	contenders, err := s.contenders(dir, flags)
+	if err != nil {
+		return nil, err
+	}
+
+	spent := make([]time.Duration, len(contenders))
+	for round := -1; round < *rounds; round++ { // the first only warms up
+		for i, c := range contenders {
+			before := c.cpu()
+			for range c.turn {
+				if err := c.pass(); err != nil {
+					return nil, fmt.Errorf("%s: %w", c.name, err)
+				}
+			}
+			time.Sleep(100 * time.Millisecond) // for a garbage collection that the passes began
+			if round >= 0 {
+				spent[i] += c.cpu() - before
+			}
+		}
+	}
+	costs := map[string]cost{}
+	for i, c := range contenders {
+		costs[c.name] = cost{spent[i] / time.Duration(*rounds*c.turn), c.peakRSS()}
+	}
+	return costs, nil
+}
+
+func (s scene) contenders(dir string, flags []string) ([]contender, error) {
+	// Each scrape must show that it did the work.
+	proof := `(?s)proctree_census_success 1`
+	if s.troubled {
+		proof += `.*orphan_trees{kind="detached"} 1000\n(.*?verdict="alive"} 1){20}`
+	}
+	all := []contender{{name: bareLoop, pass: readEveryStat, turn: 4}}
+	var errs error
+	serve := func(name string, turn int, proof, program string, args ...string) {
+		if _, err := exec.LookPath(program); err != nil {
+			log.Println("left out:", err)
+			return
+		}
+		c, err := startServer(regexp.MustCompile(proof), program, args)
+		c.name, c.turn = name, turn
+		all, errs = append(all, c), errors.Join(errs, err)
+	}
+
+	serve(procfs, 4, proof, *exporter, slices.Concat(flags, []string{"--census.source=procfs", "--census.events=off"})...)
+	if iterator, err := bpf.OpenIterator(); err != nil {
+		log.Println("left out: BPF:", err)
+	} else {
+		all = append(all, contender{name: bareIterator, turn: 20, pass: func() error { return iterator.Drain(context.Background()) }})
+		serve(withBPF, 20, proof, *exporter, slices.Concat(flags, []string{"--census.source=bpf", "--census.events=on"})...)
+	}
+	serve(nodeExporter, 1, `collector_success{collector="processes"} 1`, "prometheus-node-exporter", "--collector.disable-defaults", "--collector.processes")
+	errs = errors.Join(errs, os.WriteFile(dir+"/peer.yml", []byte(`process_names: [{name: "{{.Comm}}", cmdline: [".+"]}]`), 0o644))
+	serve(processExporter, 1, `namedprocess_namegroup_num_procs`, "prometheus-process-exporter", "--config.path="+dir+"/peer.yml", "--threads=false", "--gather-smaps=false")
+	return all, errs
+}
+
+func startServer(proof *regexp.Regexp, program string, args []string) (contender, error) {
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return contender{}, err
+	}
+	address := free.Addr().String()
+	cmd := exec.Command(program, append(args, "--web.listen-address="+address)...)
+	if err := errors.Join(free.Close(), cmd.Start()); err != nil {
+		return contender{}, err
+	}
+	scrape := func() error {
+		res, err := http.Get("http://" + address + "/metrics") // with gzip, as Prometheus asks
+		if err != nil {
+			return err
+		}
+		defer res.Body.Close()
+		body, err := io.ReadAll(res.Body)
+		if err == nil && !proof.Match(body) {
+			err = fmt.Errorf("the scrape does not match %s", proof)
+		}
+		return err
+	}
+	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(100 * time.Millisecond) {
+		if err := scrape(); err == nil || time.Now().After(deadline) {
+			return contender{pid: cmd.Process.Pid, pass: scrape}, err
+		}
+	}
+}
+
+// readEveryStat is the least that any reader of procfs must do.
+func readEveryStat() error {
+	dir, err := os.Open("/proc")
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	names, err := dir.Readdirnames(0)
+	var buf [1024]byte
+	at := int(dir.Fd())
+	for _, name := range names {
+		if name[0] > '9' {
+			continue
+		}
+		fd, err := unix.Openat(at, name+"/stat", unix.O_RDONLY, 0)
+		if err != nil {
+			return err
+		}
+		_, err = unix.Read(fd, buf[:])
+		if err := errors.Join(err, unix.Close(fd)); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+// cpu reads the process's CPU clock, which is exact where stat counts in ticks.
+func (c *contender) cpu() time.Duration {
+	const scheduled = 2 // CPUCLOCK_SCHED
+	var t unix.Timespec
+	_ = unix.ClockGettime(int32(^c.pid<<3|scheduled), &t) // a server that died fails its next scrape
+	return time.Duration(t.Nano())
+}
+
+func (c *contender) peakRSS() float64 {
+	status, _ := os.ReadFile("/proc/" + strconv.Itoa(c.pid) + "/status")
+	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	var kib float64
+	_, _ = fmt.Sscan(rest, &kib) // 0 for the bare loops, which have no process of their own
+	return kib / 1024
+}
