@@ -57,6 +57,10 @@ func (s *ntquery) bootID() (string, error) { return strconv.FormatUint(s.boot, 1
 func (s *ntquery) close() error            { return nil }
 
 func (s *ntquery) census(ctx context.Context) (*Census, error) {
+	// Windows' clock ticks so coarsely that a whole census could overrun such a deadline unnoticed.
+	if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) < time.Microsecond {
+		return nil, context.DeadlineExceeded
+	}
 	s.censusMu.Lock()
 	defer s.censusMu.Unlock()
 	c, err := s.table()
