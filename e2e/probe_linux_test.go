@@ -30,7 +30,7 @@ func TestProbeTellsAReusedPID(t *testing.T) {
 func TestProbeWaitsOnAPidfdAndNamesTheSignal(t *testing.T) {
 	victim := stage.Start(t, stage.Role{})
 	var out strings.Builder
-	cmd := exec.CommandContext(t.Context(), stage.Exporter(t), "probe", pidFlag(victim.PID), "--confirm=1h", "--census.source=bpf")
+	cmd := exec.CommandContext(t.Context(), stage.Exporter(t), "probe", pidFlag(victim.PID), "--confirm=2m", "--census.source=bpf")
 	cmd.Stdout = &out
 	stage.Must(t, cmd.Start())
 	var held strings.Builder

@@ -33,14 +33,14 @@ func TestProbeVerdicts(t *testing.T) {
 		fmt.Sprintf(`{"pid":%d,"verdict":"gone","identity":"","reason":""}`+"\n", freePID); got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
-	if got := probeJSON(t, 1, pidFlag(stage.Zombie(t, 0).PID), "--confirm=10m"); got.Verdict != "zombie" || got.ExitCode == nil || *got.ExitCode != 0 {
+	if got := probeJSON(t, 1, pidFlag(stage.Zombie(t, 0).PID), "--confirm=2m"); got.Verdict != "zombie" || got.ExitCode == nil || *got.ExitCode != 0 {
 		t.Errorf("zombie: %+v", got)
 	}
 }
 
 func TestProbeConfirms(t *testing.T) {
 	crasher := stage.Start(t, stage.Role{Exit: true, Code: 7, Linger: time.Second})
-	expectText(t, cli(t, "probe", pidFlag(crasher.PID), "--confirm=1h").exits(t, 1), "zombie pid=", " exit_code=7\n")
+	expectText(t, cli(t, "probe", pidFlag(crasher.PID), "--confirm=2m").exits(t, 1), "zombie pid=", " exit_code=7\n")
 
 	survivor, began := stage.Start(t, stage.Role{}), time.Now()
 	cli(t, "probe", pidFlag(survivor.PID), "--confirm=2500ms", "--census.timeout=2s").exits(t, 0)
@@ -64,7 +64,7 @@ func TestProbePidfiles(t *testing.T) {
 	stale := stage.File(t, "a.pid", pid)
 	identity := "--identity=" + probeJSON(t, 0, "--pidfile="+stale).Identity
 	stage.Must(t, os.Chtimes(stale, time.Time{}, time.Now().Add(-time.Hour)))
-	if got := probeJSON(t, 1, "--pidfile="+stale, "--confirm=1h"); got.Verdict != "gone" || got.Reason != "identity_changed" || got.Identity != "" {
+	if got := probeJSON(t, 1, "--pidfile="+stale, "--confirm=5s"); got.Verdict != "gone" || got.Reason != "identity_changed" || got.Identity != "" {
 		t.Errorf("a pidfile older than its process: %+v", got)
 	}
 	probeJSON(t, 0, "--pidfile="+stale, identity)
