@@ -10,22 +10,21 @@ description: |
   Prometheus exporter for process-tree health
   Counts processes by state, and finds orphaned trees, unreaped zombies
   and watched programs that have died.
-umask: 0o022
 depends: [systemd]
 
-contents:
+contents: # with their modes, which would otherwise follow the umask of the clone
   - {src: "${BINARY}", dst: /usr/bin/proctree_exporter, expand: true, file_info: {mode: 0o755}}
-  - {src: deploy/systemd/proctree_exporter.service, dst: /lib/systemd/system/, packager: deb}
-  - {src: deploy/systemd/proctree_exporter.service, dst: /usr/lib/systemd/system/, packager: rpm}
-  - {src: deploy/systemd/sysusers.conf, dst: /usr/lib/sysusers.d/proctree_exporter.conf}
-  - {src: deploy/packages/default, dst: /etc/default/proctree_exporter, type: config|noreplace}
+  - {src: deploy/systemd/proctree_exporter.service, dst: /lib/systemd/system/, packager: deb, file_info: &plain {mode: 0o644}}
+  - {src: deploy/systemd/proctree_exporter.service, dst: /usr/lib/systemd/system/, packager: rpm, file_info: *plain}
+  - {src: deploy/systemd/sysusers.conf, dst: /usr/lib/sysusers.d/proctree_exporter.conf, file_info: *plain}
+  - {src: deploy/packages/default, dst: /etc/default/proctree_exporter, type: config|noreplace, file_info: *plain}
   - {dst: /etc/proctree_exporter, type: dir}
-  - {src: deploy/packages/config.yml, dst: /etc/proctree_exporter/config.yml, type: config|noreplace}
+  - {src: deploy/packages/config.yml, dst: /etc/proctree_exporter/config.yml, type: config|noreplace, file_info: *plain}
   - {dst: /usr/share/proctree_exporter, type: dir}
-  - {src: deploy/systemd/privileged.conf, dst: /usr/share/proctree_exporter/}
-  - {src: deploy/config.example.yml, dst: /usr/share/proctree_exporter/}
+  - {src: deploy/systemd/privileged.conf, dst: /usr/share/proctree_exporter/, file_info: *plain}
+  - {src: deploy/config.example.yml, dst: /usr/share/proctree_exporter/, file_info: *plain}
   - {dst: /usr/share/doc/proctree-exporter, type: dir}
-  - {src: LICENSE, dst: /usr/share/doc/proctree-exporter/copyright}
+  - {src: LICENSE, dst: /usr/share/doc/proctree-exporter/copyright, file_info: *plain}
 
 rpm:
   buildhost: localhost # or the builder's name would make the package differ

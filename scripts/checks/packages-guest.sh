@@ -3,8 +3,9 @@
 set -euo pipefail
 unit=proctree_exporter
 config=/etc/proctree_exporter/config.yml
-trap 'journalctl -u $unit --no-pager -o cat' EXIT
+trap '[[ $? == 0 ]] || journalctl -u $unit --no-pager -o cat' EXIT
 
+dpkg() { command dpkg "$@" | cat; } # spares a progress meter
 runs() { await serves "^proctree_exporter_build_info.*,version=\"$1\""; }
 verdict() { await serves "^proctree_tree_verdict\{tree=\"$1\",verdict=\"$2\"\} 1$"; }
 orphan() { await serves "^proctree_orphan_group_trees\{kind=\"$1\",name=\"$2\"\} 1$"; }
@@ -47,6 +48,10 @@ for _ in 1 2 3 4; do serves '^proctree_census_success 1$' >/dev/null && sleep 1;
 touch /home/dev/leave
 wait $!
 orphan abandoned worker
+
+echo "-- the sandbox lets it ask systemd, which alone knows that a stopped unit has no main process"
+systemd-run --wait -p KillMode=process sh -c 'ln -s /bin/sleep /run/leftover; /run/leftover 900 & /run/leftover 900 &'
+await serves '^proctree_orphan_group_trees\{.*name="leftover"\} 2$'
 
 echo "-- upgrade"
 dpkg -i 1.0.1.deb
