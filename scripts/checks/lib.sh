@@ -24,6 +24,14 @@ need_conda() {
   PATH=$prefix/bin:$PATH
 }
 
+# commit_copy DIR makes a repository of the tracked files as they are now, since a release is built from a commit.
+commit_copy() {
+  git init -q "$1"
+  git ls-files -z | xargs -0 cp --parents -t "$1"
+  git -C "$1" add -A
+  git -C "$1" -c user.name=check -c user.email=check@localhost commit -qm check
+}
+
 # await COMMAND... retries for two minutes, and then shows why it failed.
 await() {
   local deadline=$((SECONDS + 120))
