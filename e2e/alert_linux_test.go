@@ -40,6 +40,11 @@ func TestAlertArrivesInAlertmanagerAndResolves(t *testing.T) {
 		launcher.End()
 
 		stage.Until(t, "the alert arrives", func() bool { return len(inbox.notices()) > 0 })
+		const culprit = "/tree?name=leaked+worker"
+		if link := inbox.notices()[0].Annotations["tree_url"]; link != exporter.URL+culprit+"#orphans" {
+			t.Errorf("the alert links to %s", link)
+		}
+		expectText(t, exporter.Get(t, culprit), "leaked worker")
 
 		restore := starveOfDescriptors(t, exporter.Cmd.Process.Pid)
 		prometheus.AwaitValue(t, `max_over_time(max(proctree_census_success or up)[8s:1s]) == 0`)

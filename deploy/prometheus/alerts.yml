@@ -20,7 +20,7 @@ groups:
         annotations:
           summary: Processes are still running after their parent ended.
           description: On {{ $labels.instance }}, processes named {{ $labels.name | printf "%q" }} lost their parent and did not mean to outlive it.
-          tree_url: http://{{ $labels.instance }}/tree{{ if ne $labels.name "(other)" }}?name={{ $labels.name | urlquery }}{{ end }}#orphans
+          tree_url: http://{{ $labels.instance }}/tree?name={{ $labels.name | urlquery }}#orphans
           runbook_url: https://github.com/proctreeexporter/proctree_exporter/blob/main/docs/alerts.md#proctreeabandonedtrees
 
       - alert: ProctreeOrphansPilingUp
@@ -54,7 +54,7 @@ groups:
         annotations:
           summary: A parent is not reaping its children.
           description: On {{ $labels.instance }}, a parent named {{ $labels.name | printf "%q" }} keeps zombies that it does not reap.
-          tree_url: http://{{ $labels.instance }}/tree{{ if ne $labels.name "(other)" }}?name={{ $labels.name | urlquery }}{{ end }}#zombies
+          tree_url: http://{{ $labels.instance }}/tree?name={{ $labels.name | urlquery }}#zombies
           runbook_url: https://github.com/proctreeexporter/proctree_exporter/blob/main/docs/alerts.md#proctreezombiesunreaped
 
       # Load comes and goes; a leak raises the floor.

@@ -34,7 +34,7 @@ tests:
             exp_annotations:
               summary: Processes are still running after their parent ended.
               description: On leaky, processes named "(other)" lost their parent and did not mean to outlive it.
-              tree_url: http://leaky/tree#orphans
+              tree_url: http://leaky/tree?name=%28other%29#orphans
               runbook_url: https://github.com/proctreeexporter/proctree_exporter/blob/main/docs/alerts.md#proctreeabandonedtrees
       - {alertname: ProctreeAbandonedTrees, eval_time: 21m, exp_alerts: []}
 
