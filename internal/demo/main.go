@@ -1,6 +1,6 @@
 // Command demo runs the exporter and Prometheus on loopback, stages a leak, zombies and a crash loop,
-// and prints the alerts as they fire. scripts/demo builds it, and hands it a scratch directory that
-// holds it and the exporter.
+// and prints the alerts as they fire. scripts/demo builds it and the exporter into a scratch directory,
+// which it works in and then removes.
 package main
 
 import (
@@ -15,6 +15,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -59,10 +60,11 @@ func main() {
 		play()
 		return
 	}
-	if len(os.Args) != 2 || os.Args[1] != filepath.Dir(os.Args[0]) {
+	dir := filepath.Dir(os.Args[0])
+	if !strings.HasPrefix(filepath.Base(dir), "proctree-demo.") { // no other is ours to remove
 		log.Fatal("run scripts/demo")
 	}
-	if err := run(os.Args[1]); err != nil {
+	if err := run(dir); err != nil {
 		log.Fatal(err)
 	}
 	fmt.Println("\nEverything is stopped and removed.")
