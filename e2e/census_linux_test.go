@@ -105,7 +105,9 @@ func TestCensusAndProbeSayWhatIsHidden(t *testing.T) {
 func onTerminal(t *testing.T, variable string, flags ...string) string {
 	t.Helper()
 	master, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
-	stage.Must(t, err)
+	if err != nil {
+		stage.Skip(t, "needs a pseudo-terminal: "+err.Error())
+	}
 	defer master.Close()
 	stage.Must(t, unix.IoctlSetPointerInt(int(master.Fd()), unix.TIOCSPTLCK, 0))
 	number, err := unix.IoctlGetInt(int(master.Fd()), unix.TIOCGPTN)
