@@ -27,6 +27,8 @@ var (
 		// Key agents, and ssh's shared connections.
 		{names: []string{"ssh-agent", "gpg-agent", "dirmngr", "keyboxd", "gnome-keyring-daemon"}},
 		{[]string{"ssh"}, snapshot.FieldCommandLine, regexp.MustCompile(`^ssh: .* \[mux\]`)},
+		// The crash reporter of Chromium and Electron. It forks twice, keeps their output, and ends with them.
+		{names: []string{"chrome_crashpad_handler", "crashpad_handler"}},
 		// What holds a login open. It moves into the login's scope, and outlives a restart of sshd.
 		{[]string{"sshd", "sshd-session"}, snapshot.FieldCommandLine, regexp.MustCompile(`^sshd(-session)?: `)},
 		{[]string{"login"}, snapshot.FieldCommandLine, regexp.MustCompile(`^\S*login\b`)},

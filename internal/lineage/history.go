@@ -111,6 +111,9 @@ func (p *pass) forgetEnded() {
 			r.overdue = true // it ended during this census, and the events that say how are still to come
 			continue
 		}
+		if p.eventful {
+			r.ties = nil // its exit was counted, or its event was lost, which proves no early one
+		}
 		r.end(nil, 0)
 		delete(p.unlisted, id)
 	}

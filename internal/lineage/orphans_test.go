@@ -133,6 +133,7 @@ func TestWhatIsAccountedFor(t *testing.T) {
 	pane := tmux.spawn("bash").setsid()
 	shell.spawn("screen").daemonize().CommandLine = "SCREEN -S x"
 	shell.spawn("ssh-agent").daemonize()
+	shell.spawn("chrome_crashpad_handler").daemonize().piped()
 	shell.spawn("mine --keep").daemonize()
 	shim := shell.spawn("containerd-shim-runc-v2").daemonize()
 	shim.subreaper = true
@@ -159,7 +160,7 @@ func TestWhatIsAccountedFor(t *testing.T) {
 	expectOrphans(t, w.census(), "mine detached session 1", "screen detached session 1", "leak abandoned session 1")
 
 	w.configure("orphans: {default_ignores: false}")
-	if n := len(w.census().Orphans); n != 8 {
+	if n := len(w.census().Orphans); n != 9 {
 		t.Errorf("%d orphans without any ignore rule", n)
 	}
 }

@@ -37,18 +37,18 @@ func (s System) match(selector *config.Selector, name string, f *facts) (answer,
 	return result, 0
 }
 
-func answerOf(matched bool) (answer, snapshot.Field) {
+func answerOf(matched bool) answer {
 	if matched {
-		return yes, 0
+		return yes
 	}
-	return no, 0
+	return no
 }
 
 func matchUser(_ System, selector *config.Selector, _ string, f *facts) (answer, snapshot.Field) {
 	if len(selector.User) > 0 && !f.Known.Has(snapshot.FieldUser) {
 		return maybe, snapshot.FieldUser
 	}
-	return answerOf(len(selector.User) == 0 || slices.Contains(selector.User, f.User))
+	return answerOf(len(selector.User) == 0 || slices.Contains(selector.User, f.User)), 0
 }
 
 // matchExe accepts the program that runs, or the first argument, which is what process-exporter
@@ -69,7 +69,7 @@ func matchExe(s System, selector *config.Selector, name string, f *facts) (answe
 	case !f.Known.Has(snapshot.FieldCommandLine):
 		return maybe, snapshot.FieldCommandLine
 	default:
-		return answerOf(len(f.Args) > 0 && names(f.Args[0]))
+		return answerOf(len(f.Args) > 0 && names(f.Args[0])), 0
 	}
 }
 

@@ -30,8 +30,8 @@ type Host interface {
 	// Cgroup and Job list the pids in a group. The error wraps fs.ErrNotExist if there is none.
 	Cgroup(path string) ([]int, error)
 	Job(name string) ([]int, error)
-	// Service returns what systemd said of a service after a given time. If it has not, it is asked
-	// in the background.
+	// Service returns at once what systemd last said of a service. Unless that was asked after the
+	// given time, it is asked again in the background.
 	Service(name string, after time.Time) Service
 }
 

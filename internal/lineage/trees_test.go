@@ -275,6 +275,7 @@ func TestAnExitDuringACensusIsCountedByItsEvent(t *testing.T) {
 	w.followEvents()
 	root := shell.spawn("server")
 	delete(w.procs, root.PID)
+	delete(w.procs, shell.spawn("server").PID) // whose exit event is lost
 	w.census()
 	root.exit(7)
 	w.census()

@@ -28,7 +28,7 @@ type ServiceStatus uint8
 // The statuses.
 const (
 	Unanswerable ServiceStatus = iota // systemd cannot be reached
-	Pending                           // the question is on its way
+	Pending                           // the first question is on its way
 	Changing                          // it is starting, reloading or stopping
 	Active
 	Stopped
@@ -156,37 +156,38 @@ func (p *pass) ruleByService(u *unit, found suspects) ruling {
 	}
 	service := p.host.Service(u.name(), newest)
 	main, alive := p.rowAsOf(service.MainPID, service.Asked)
-	if service.MainPID != 0 && !alive || service.MainPID == 0 && service.Status == Changing {
-		p.host.Service(u.name(), p.now)
-		service.Status = Pending
-	}
 
+	rule := always(no)
 	switch {
+	case service.Status == Unanswerable:
+		return p.ruleByOldest(u.held, found, 0)
 	case service.Status == Pending:
-		return p.ruleWhilePending(u, found)
+		return always(maybe)
 	case alive:
-		start := p.rows[main].StartTime
-		return func(row int) answer {
-			a, _ := answerOf(p.rows[row].PID == service.ControlPID || p.startedWithin(row, start, service.Lead, launchWindow))
-			return a
+		rule = func(row int) answer {
+			return answerOf(p.rows[row].PID == service.ControlPID || p.startedWithin(row, p.rows[main].StartTime, service.Lead, launchWindow))
 		}
-	case service.Status == Stopped:
-		return always(no)
-	default:
-		return p.ruleByOldest(u.held, found, service.Lead)
+	case service.MainPID != 0 || service.Status == Changing:
+		p.host.Service(u.name(), p.now)
+		return p.ruleBetweenMains(u, found)
+	case service.Status == Active:
+		rule = p.ruleByOldest(u.held, found, service.Lead)
+	}
+	return func(row int) answer {
+		// What started after the question may be a control process, or a new main one.
+		if p.rows[row].StartTime.After(service.Asked) && (!alive || found[row] == "") {
+			return maybe
+		}
+		return rule(row)
 	}
 }
 
-// ruleWhilePending accuses only where systemd's answer could hardly differ: a process that is known
-// to have lost its parent, beside one that looks started by the manager.
-func (p *pass) ruleWhilePending(u *unit, found suspects) ruling {
-	main := p.oldest(u.held, found)
-	if main == None || found[main] != "" {
-		return always(maybe)
-	}
-	guess := p.ruleByOldest(u.held, found, 0)
+// ruleBetweenMains serves while the answer names no live main process, which in a crash loop is always.
+// It accuses only what lost its parent and is far older than a process that the manager started.
+func (p *pass) ruleBetweenMains(u *unit, found suspects) ruling {
+	started := p.oldest(u.held, found)
 	return func(row int) answer {
-		if found[row] != "" && guess(row) == no {
+		if started != None && found[started] == "" && found[row] != "" && p.rows[started].StartTime.Sub(p.rows[row].StartTime) > launchWindow {
 			return no
 		}
 		return maybe
@@ -199,11 +200,10 @@ func (p *pass) ruleByOldest(members []int, found suspects, lead time.Duration) r
 	return func(row int) answer {
 		r := p.records[row]
 		before := launchWindow
-		if r.livedLong() {
-			before = 0 // an older process that had a parent for long is left over from an earlier run
+		if r.livedLong() || r.evidence != "" {
+			before = 0 // if it is the older, it is left over from an earlier run
 		}
-		a, _ := answerOf(r.evidence == "" && main != None && p.startedWithin(row, p.rows[main].StartTime, before, launchWindow+lead))
-		return a
+		return answerOf(main != None && p.startedWithin(row, p.rows[main].StartTime, before, launchWindow+lead))
 	}
 }
 

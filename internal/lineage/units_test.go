@@ -54,7 +54,7 @@ func TestNobodyIsAccusedOnAGuessWhileSystemdIsAsked(t *testing.T) {
 	w := newWorld(t, Linux, "systemd", "")
 	old := w.startService("web")
 	old.spawn("leftover").setsid()
-	w.answer(Service{Status: Active, MainPID: old.PID})
+	w.answer(Service{Status: Pending})
 	w.wait(time.Minute)
 	old.kill()
 	main := w.startService("web")
@@ -87,8 +87,32 @@ func TestHelpersAreCoveredOnlyWhileTheMainProcessLasts(t *testing.T) {
 func TestOnlySuspectsAreAskedAbout(t *testing.T) {
 	w := newWorld(t, Linux, "systemd", "")
 	w.startService("web").spawn("worker")
-	w.answer(Service{Status: Stopped}) // which would make an orphan of it
-	expectOrphans(t, w.census())
+	if expectOrphans(t, w.census()); len(w.questions) > 0 {
+		t.Errorf("asked about %q", w.questions)
+	}
+}
+
+func TestAServiceThatChangesFasterThanItIsAskedAbout(t *testing.T) {
+	for name, crashes := range map[string]bool{"it leaks without pause": false, "it crashes in a loop": true} {
+		w := newWorld(t, Linux, "systemd", "")
+		main := w.startService("web")
+		for round := range 3 {
+			w.answer(Service{Status: Active, MainPID: main.PID})
+			w.wait(15 * time.Second)
+			if crashes {
+				main.spawn("leak")
+				w.wait(15 * time.Second)
+				main.kill()
+				main = w.startService("web")
+			} else {
+				leave(main, "leak").setsid()
+			}
+			// A leak that may be a process of the manager's has to wait for the next answer.
+			if got, want := len(w.census().Orphans), map[bool]int{true: round + 1, false: round}[crashes]; got != want || len(w.questions) <= round {
+				t.Errorf("%s, round %d: %d orphans, want %d; asked %q", name, round, got, want, w.questions)
+			}
+		}
+	}
 }
 
 func TestADesktop(t *testing.T) {

@@ -96,7 +96,7 @@ type Tree struct {
 	// Problem says what could not be read, if anything.
 	Problem string
 	Roots   []int     // the live ones
-	Started time.Time // the start of the oldest of them, or with no root of the oldest member
+	Started time.Time // of the oldest of them; if the tree has only a group, of its oldest member
 
 	// Counted is false if the membership is unknown. Members and the figures below then mean nothing.
 	Counted bool

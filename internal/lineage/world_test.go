@@ -30,11 +30,12 @@ type world struct {
 	procs   map[int]*proc
 	lastPID int
 
-	hidePID  bool
-	pidfiles map[string]pidfile.File
-	groups   map[string][]*proc
-	failures map[string]error // by the path of a pidfile or a group
-	services map[string]Service
+	hidePID   bool
+	pidfiles  map[string]pidfile.File
+	groups    map[string][]*proc
+	failures  map[string]error // by the path of a pidfile or a group
+	services  map[string]Service
+	questions []string // the services that systemd would be asked about
 	// deliver, if set, decides for each event whether it reaches the tracker.
 	deliver func() bool
 	reads   map[snapshot.Field][]int // the pids that each detail was read of
@@ -260,12 +261,9 @@ func (w *world) Cgroup(path string) ([]int, error) {
 }
 
 func (w *world) Service(name string, after time.Time) Service {
-	s, exists := w.services[name]
-	if !exists {
-		return Service{Status: Unanswerable}
-	}
+	s := w.services[name]
 	if !s.Asked.After(after) {
-		return Service{Status: Pending}
+		w.questions = append(w.questions, name)
 	}
 	return s
 }

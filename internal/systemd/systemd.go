@@ -30,13 +30,12 @@ type Client struct {
 	idle chan struct{}
 }
 
-// Service returns at once, with the answer to a question asked after the given time, or Pending.
+// Service returns the last answer at once, and asks again unless that was asked after the given time.
 func (c *Client) Service(name string, after time.Time) lineage.Service {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	answer := c.answers[name]
-	fresh := answer.Asked.After(after)
-	if !fresh || time.Since(answer.Asked) > refreshAfter {
+	answer, answered := c.answers[name]
+	if !answer.Asked.After(after) || time.Since(answer.Asked) > refreshAfter {
 		if c.wanted == nil {
 			c.wanted = map[string]bool{}
 		}
@@ -46,9 +45,8 @@ func (c *Client) Service(name string, after time.Time) lineage.Service {
 			go c.askAll()
 		}
 	}
-	// Where there is no bus, a service with ever new processes must not be pending for ever.
-	if !fresh && (answer.Asked.IsZero() || answer.Status != lineage.Unanswerable) {
-		return lineage.Service{Status: lineage.Pending}
+	if !answered {
+		answer.Status = lineage.Pending
 	}
 	return answer
 }

@@ -88,8 +88,8 @@ func TestAnswersComeInTheBackgroundAndAreKept(t *testing.T) {
 	}
 
 	later := time.Now()
-	if got := c.Service(name, later); got.Status != lineage.Pending {
-		t.Errorf("an answer older than the question was given: %+v", got)
+	if got := c.Service(name, later); got.MainPID != 101 {
+		t.Errorf("the last answer was not given meanwhile: %+v", got)
 	}
 	if c.Wait(t.Context()); c.Service(name, later).MainPID != 102 {
 		t.Error("it was not asked again")
