@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"strconv"
-	"sync"
 	"time"
 
 	"github.com/proctreeexporter/proctree_exporter/internal/group"
@@ -24,11 +23,10 @@ const filePatience = 500 * time.Millisecond
 type host struct {
 	*snapshot.Reader
 	systemd  systemd.Client
+	pidfiles pidfile.Reader
 	cgroupFS string
 	// foreign says that the pids of a census are not those that the kernel gives to this process.
 	foreign bool
-	// reading holds the paths whose read has not returned.
-	reading sync.Map
 }
 
 func newHost(reader *snapshot.Reader, opts Options) *host {
@@ -40,27 +38,10 @@ func newHost(reader *snapshot.Reader, opts Options) *host {
 	return h
 }
 
-// Pidfile gives up on a file system that hangs, and starts no second read until the first is back.
 func (h *host) Pidfile(ctx context.Context, path string) (pidfile.File, error) {
-	type result struct {
-		file pidfile.File
-		err  error
-	}
-	if _, busy := h.reading.LoadOrStore(path, true); !busy {
-		done := make(chan result, 1)
-		go func() {
-			file, err := pidfile.Read(path)
-			h.reading.Delete(path)
-			done <- result{file, err}
-		}()
-		select {
-		case r := <-done:
-			return r.file, r.err
-		case <-ctx.Done():
-		case <-time.After(filePatience):
-		}
-	}
-	return pidfile.File{}, fmt.Errorf("reading %s: %w", path, context.DeadlineExceeded)
+	ctx, cancel := context.WithTimeout(ctx, filePatience)
+	defer cancel()
+	return h.pidfiles.Read(ctx, path)
 }
 
 func (h *host) Cgroup(path string) ([]int, error) {

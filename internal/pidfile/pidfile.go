@@ -3,8 +3,10 @@ package pidfile
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/proctreeexporter/proctree_exporter/internal/textfile"
@@ -18,8 +20,39 @@ type File struct {
 	Written time.Time
 }
 
-// Read takes the pid from the first line that is not blank. PostgreSQL's file, for one, has more.
-func Read(path string) (File, error) {
+// Reader reads pid files from file systems that may hang. The zero Reader is ready.
+type Reader struct {
+	// reading holds the paths whose read has not returned.
+	reading sync.Map
+}
+
+// Read gives up when ctx is done, and starts no second read of a path until the first is back.
+func (r *Reader) Read(ctx context.Context, path string) (File, error) {
+	return r.guard(ctx, path, read)
+}
+
+func (r *Reader) guard(ctx context.Context, path string, read func(string) (File, error)) (File, error) {
+	if _, stuck := r.reading.LoadOrStore(path, true); stuck {
+		return File{}, fmt.Errorf("reading %s: %w", path, context.DeadlineExceeded)
+	}
+	var file File
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		file, err = read(path)
+		r.reading.Delete(path)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return file, err
+	case <-ctx.Done():
+		return File{}, fmt.Errorf("reading %s: %w", path, ctx.Err())
+	}
+}
+
+// read takes the pid from the first line that is not blank. PostgreSQL's file, for one, has more.
+func read(path string) (File, error) {
 	text, written, err := textfile.Read(path, maxSize)
 	if err != nil {
 		return File{}, err

@@ -60,7 +60,7 @@ func (t Target) Probe(ctx context.Context, reader *snapshot.Reader, timeout time
 	file := pidfile.File{PID: t.PID}
 	if t.Pidfile != "" {
 		var err error
-		if file, err = readPidfile(reading, t.Pidfile); err != nil {
+		if file, err = new(pidfile.Reader).Read(reading, t.Pidfile); err != nil {
 			return t.Unverifiable(err)
 		}
 	}
@@ -88,23 +88,6 @@ func (t Target) Probe(ctx context.Context, reader *snapshot.Reader, timeout time
 	}
 	last.Identity, last.StartTime = res.Identity, res.StartTime
 	return t.document(last, "")
-}
-
-// readPidfile gives up on a file system that hangs.
-func readPidfile(ctx context.Context, path string) (pidfile.File, error) {
-	var file pidfile.File
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		file, err = pidfile.Read(path)
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return file, err
-	case <-ctx.Done():
-		return pidfile.File{}, fmt.Errorf("reading %s: %w", path, ctx.Err())
-	}
 }
 
 func (t Target) document(res snapshot.Result, detail string) Probe {
