@@ -46,7 +46,9 @@ func (r results) printTargets() bool {
 		}
 		fmt.Printf("| %s | %.3g | %.3g | %s |\n", what, got, limit, verdict)
 	}
-	ratio := func(scene, ours, theirs string) float64 { return float64(r[scene][ours].cpu) / float64(r[scene][theirs].cpu) }
+	ratio := func(scene, ours, theirs string) float64 {
+		return float64(r[scene][ours].cpu) / float64(r[scene][theirs].cpu)
+	}
 
 	for _, at := range []struct {
 		scene, label string

@@ -72,7 +72,7 @@ func stageTrouble(dir string) error {
 	if err := launcher.Run(); err != nil {
 		return err
 	}
-	config := "trees:\n"
+	config := []byte("trees:\n")
 	for i := range 20 {
 		name := "tree" + strconv.Itoa(i)
 		path := filepath.Join(dir, name)
@@ -84,9 +84,9 @@ func stageTrouble(dir string) error {
 			return err
 		}
 		root := []string{"root: {comm: [NAME]}", "root: {comm: [NAME], user: [0], cmdline: [NAME.js]}", "root: {cmdline: [NAME.js$]}", "root: {exe: [NAME]}", "pidfile: " + path + ".pid"}[i%5]
-		config += fmt.Sprintf("- {name: %s, %s}\n", name, strings.ReplaceAll(root, "NAME", name))
+		config = fmt.Appendf(config, "- {name: %s, %s}\n", name, strings.ReplaceAll(root, "NAME", name))
 	}
-	return os.WriteFile(dir+"/trees.yml", []byte(config), 0o644)
+	return os.WriteFile(dir+"/trees.yml", config, 0o644)
 }
 
 func spawn(program string, args ...string) (int, error) {

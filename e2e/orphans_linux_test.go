@@ -25,13 +25,13 @@ func orphanTotals(abandoned, detached, unverifiable float64) stage.Samples {
 }
 
 // stageShell runs a script in a session of its own. In it, each name is sleep under that name.
-func stageShell(t *testing.T, script string, names ...string) int {
+func stageShell(t *testing.T, script string, names ...string) {
 	t.Helper()
 	dir := t.TempDir()
 	for _, name := range names {
 		stage.Must(t, os.Symlink(stage.Tool(t, "sleep"), filepath.Join(dir, name)))
 	}
-	return stage.Spawn(t, "setsid", "sh", "-c", fmt.Sprintf("PATH=%q:$PATH; %s", dir, script))
+	stage.Spawn(t, "setsid", "sh", "-c", fmt.Sprintf("PATH=%q:$PATH; %s", dir, script))
 }
 
 func TestWorkersOfAKilledLauncher(t *testing.T) {

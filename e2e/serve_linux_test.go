@@ -183,35 +183,37 @@ func TestShutdownLetsAScrapeFinish(t *testing.T) {
 	})
 }
 
+// underLoad scrapes from several clients at once, and then returns the least of many readings, which
+// is one from just after a garbage collection.
+func underLoad(t *testing.T, server *stage.Server, scrapers, each int) stage.Samples {
+	var all sync.WaitGroup
+	for range scrapers {
+		all.Go(func() {
+			for range each {
+				server.Get(t, "/metrics", "Accept-Encoding", "identity")
+			}
+		})
+	}
+	all.Wait()
+	http.DefaultClient.CloseIdleConnections()
+	least := server.Scrape(t)
+	for range 200 {
+		for series, value := range server.Scrape(t) {
+			least[series] = min(least[series], value)
+		}
+	}
+	return least
+}
+
 func TestLoadLeavesNothingBehind(t *testing.T) {
 	for name, flags := range map[string][]string{"procfs": withProcfs, "default": nil} {
 		t.Run(name, func(t *testing.T) {
 			isolated(t, func(t *testing.T) {
 				stage.Crowd(t, 20)
 				server := stage.Serve(t, flags...)
-				load := func(scrapers, each int) stage.Samples {
-					var all sync.WaitGroup
-					for range scrapers {
-						all.Go(func() {
-							for range each {
-								server.Get(t, "/metrics", "Accept-Encoding", "identity")
-							}
-						})
-					}
-					all.Wait()
-					http.DefaultClient.CloseIdleConnections()
-					// The least of several readings is one just after a garbage collection.
-					least := server.Scrape(t)
-					for range 200 {
-						for series, value := range server.Scrape(t) {
-							least[series] = min(least[series], value)
-						}
-					}
-					return least
-				}
-				before := load(50, 4)
-				load(50, 20)
-				after := load(1, 10_000)
+				before := underLoad(t, server, 50, 4)
+				underLoad(t, server, 50, 20)
+				after := underLoad(t, server, 1, 10_000)
 				for series, slack := range map[string]float64{"go_goroutines": 2, "process_open_fds": 0, "go_memstats_heap_alloc_bytes": 1 << 20} {
 					if before[series] == 0 || after[series] > before[series]+slack {
 						t.Errorf("%s went from %v to %v", series, before[series], after[series])

@@ -116,7 +116,7 @@ func TestSelectors(t *testing.T) {
 		{Linux, "comm: [x], exe: [y]", "x", "", false},
 		{Windows, "comm: [NODE]", `C:\bin\node.exe`, "", true},
 		{Windows, "exe: ['c:/BIN/Node.exe']", `C:\bin\node.exe`, "", true},
-		{Windows, `exe: ['C:\other\node.exe']`, `C:\bin\node.exe`, "", false},
+		{Windows, `exe: ['C:\tools\node.exe']`, `C:\bin\node.exe`, "", false},
 		{MacOS, "comm: [Google-Chrome-Helper]", "Google-Chrome-He", "", true},
 	} {
 		w := newWorld(t, c.system, "init", "trees: [{name: t, root: {"+c.selector+"}}]")

@@ -6,14 +6,14 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/windows"
 	"golang.org/x/sys/windows/svc"
 	"golang.org/x/sys/windows/svc/eventlog"
-
-	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
 
 const (
@@ -48,18 +48,19 @@ func run(program Program) int {
 // mayBeService spares other runs the attempt to reach the service manager, which can take seconds to
 // fail. svc.IsWindowsService also demands session 0, which not every service manager runs in.
 func mayBeService() bool {
-	r, err := snapshot.Open(snapshot.Options{})
-	if err != nil {
+	var self windows.PROCESS_BASIC_INFORMATION
+	if windows.NtQueryInformationProcess(windows.CurrentProcess(), windows.ProcessBasicInformation, unsafe.Pointer(&self), uint32(unsafe.Sizeof(self)), nil) != nil {
 		return true
 	}
-	defer r.Close()
-	c, err := r.Census(context.Background())
+	parent, err := windows.OpenProcess(windows.PROCESS_QUERY_LIMITED_INFORMATION, false, uint32(self.InheritedFromUniqueProcessId))
 	if err != nil {
-		return true
+		return !errors.Is(err, windows.ERROR_INVALID_PARAMETER) // which means that it is gone
 	}
-	self, _ := c.Index(c.Self)
-	parent, ok := c.Index(c.Processes[self].PPID)
-	return ok && strings.EqualFold(c.Processes[parent].Name, "services.exe")
+	defer func() { _ = windows.CloseHandle(parent) }()
+	var path [windows.MAX_PATH]uint16
+	size := uint32(len(path))
+	return windows.QueryFullProcessImageName(parent, 0, &path[0], &size) != nil ||
+		strings.EqualFold(filepath.Base(windows.UTF16ToString(path[:])), "services.exe")
 }
 
 type handler struct {
