@@ -59,8 +59,7 @@ func (t *Tracker) forked(r *record, parentID snapshot.Identity) {
 }
 
 func (t *Tracker) execed(r *record, e *events.Event) {
-	r.dropFacts(r.known().asked)
-	r.matches.generation = 0
+	r.dropFacts(^snapshot.Field(0))
 	f := &facts{Details: e.Details, asked: ^snapshot.Field(0)}
 	for _, w := range t.watches {
 		if w.Root == nil {

@@ -12,7 +12,7 @@ type suspects map[int]Evidence
 
 // findOrphans returns the rows that lost their parent and that nothing accounts for, by pid.
 func (p *pass) findOrphans() []int {
-	found := suspects{}
+	found := make(suspects, len(p.parentless))
 	switch p.system {
 	case Linux:
 		p.findStraySessions(found)
@@ -21,9 +21,8 @@ func (p *pass) findOrphans() []int {
 	case MacOS:
 		p.findReparented(found)
 	}
-	for row, r := range p.records {
-		r.supervised = false
-		if r.lost && p.eligible(row) {
+	for _, row := range p.parentless {
+		if p.records[row].lost && p.eligible(row) {
 			found[row] = Observed
 		}
 	}
@@ -32,10 +31,8 @@ func (p *pass) findOrphans() []int {
 	}
 	roots := p.withoutExempt(slices.Sorted(maps.Keys(found)))
 
-	for row, r := range p.records {
-		if p.rows[row].State != snapshot.Unverifiable { // which proves no change
-			r.evidence = ""
-		}
+	for _, row := range p.parentless { // an unverifiable row is not among them, and keeps its evidence
+		p.records[row].evidence = ""
 	}
 	for _, row := range roots {
 		p.records[row].evidence = found[row]
@@ -60,10 +57,14 @@ func (p *pass) findStraySessions(found suspects) {
 	above := map[int]int{} // how many rows of the path bring in each session
 	brings := func(row int) bool {
 		parent := p.Parent(row)
-		return len(p.Children(row)) > 0 && (parent == None || p.rows[parent].Session != p.rows[row].Session)
+		return parent == None || p.rows[parent].Session != p.rows[row].Session
 	}
 	for _, next := range p.Order {
 		row, parent := int(next), p.Parent(int(next))
+		childless, stray := len(p.Children(row)) == 0, brings(row) && p.rows[row].Session != p.rows[row].PID
+		if childless && !stray {
+			continue // as most are
+		}
 		for len(path) > 0 && int(path[len(path)-1]) != parent {
 			if left := int(path[len(path)-1]); brings(left) {
 				above[p.rows[left].Session]--
@@ -73,9 +74,7 @@ func (p *pass) findStraySessions(found suspects) {
 		path = append(path, next)
 
 		session := p.rows[row].Session
-		inherited := parent != None && p.rows[parent].Session == session
-		if !inherited && session != p.rows[row].PID && above[session] == 0 && p.eligible(row) &&
-			p.ancestryKnown(path) && !p.records[row].underCreator() {
+		if stray && above[session] == 0 && p.eligible(row) && p.ancestryKnown(path) && !p.records[row].underCreator() {
 			found[row] = Session
 		}
 		if brings(row) {

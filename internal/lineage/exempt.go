@@ -54,6 +54,7 @@ func (s System) oneOf(names []string, name string) bool {
 
 // withoutExempt drops the rows that are ignored, or that a container runtime accounts for.
 func (p *pass) withoutExempt(rows []int) []int {
+	p.residentNamed = map[string]*resident{}
 	p.resolve(rows, func(row int) snapshot.Field {
 		exempt, missing := p.exempt(row)
 		p.records[row].supervised = exempt
@@ -89,18 +90,23 @@ func (p *pass) exempt(row int) (bool, snapshot.Field) {
 }
 
 func (p *pass) isResident(name string, f *facts) (bool, snapshot.Field) {
-	for _, r := range residents[p.system] {
-		switch {
-		case !p.system.oneOf(r.names, name):
-		case !f.asked.Has(r.detail):
-			return false, r.detail
-		case r.pattern == nil || !f.Known.Has(r.detail):
-			return true, 0
-		case r.detail == snapshot.FieldExecutable:
-			return r.pattern.MatchString(f.Executable), 0
-		default:
-			return r.pattern.MatchString(f.CommandLine), 0
+	r, seen := p.residentNamed[name]
+	if !seen { // a leak is many orphans of one name
+		if i := slices.IndexFunc(residents[p.system], func(r resident) bool { return p.system.oneOf(r.names, name) }); i >= 0 {
+			r = &residents[p.system][i]
 		}
+		p.residentNamed[name] = r
 	}
-	return false, 0
+	switch {
+	case r == nil:
+		return false, 0
+	case !f.asked.Has(r.detail):
+		return false, r.detail
+	case r.pattern == nil || !f.Known.Has(r.detail):
+		return true, 0
+	case r.detail == snapshot.FieldExecutable:
+		return r.pattern.MatchString(f.Executable), 0
+	default:
+		return r.pattern.MatchString(f.CommandLine), 0
+	}
 }

@@ -6,16 +6,17 @@ import (
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
 
-// maxFactAge is the longest that details are trusted while their process shows no sign of change.
-const maxFactAge = 5 * time.Minute
+// recheckAfter is the longest before a read is repeated whose answer can change unseen.
+const recheckAfter = 5 * time.Minute
 
 // facts are the details that were read of one process. Reading them costs more than its row does, so
 // they are kept until the process may have changed them.
 type facts struct {
 	snapshot.Details
-	asked   snapshot.Field
+	asked snapshot.Field
+	// expires is when they are dropped even if the row shows no change; never if zero.
 	expires time.Time
-	// retry is the pause after a read that failed. It doubles, as a denial seldom goes away.
+	// retry is the pause after a read that gave nothing. It doubles each time.
 	retry time.Duration
 }
 
@@ -29,27 +30,30 @@ func (r *record) known() *facts {
 	return r.facts
 }
 
+// selectorFields are the details that selectors look at.
+const selectorFields = snapshot.FieldCommandLine | snapshot.FieldExecutable | snapshot.FieldUser
+
 // expireFacts drops what a new row puts in doubt. An exec shows in the name or in the page faults.
 func (p *pass) expireFacts(r *record, process *snapshot.Process) {
-	if process.Name != r.name {
-		r.matches.generation = 0
-	}
-	f := r.facts
 	switch {
-	case f == nil || f.asked == 0:
-	case process.Name != r.name || process.PPID != r.ppid || !p.now.Before(f.expires),
-		p.system == Linux && (process.Faults != r.faults || process.UserTime > r.cpu.user || process.SystemTime > r.cpu.system):
-		r.dropFacts(f.asked)
+	case process.Name != r.name || process.PPID != r.ppid,
+		p.system == Linux && (process.Faults != r.faults || process.UserTime > r.cpu.user || process.SystemTime > r.cpu.system),
+		r.facts != nil && !r.facts.expires.IsZero() && !p.now.Before(r.facts.expires):
+		r.dropFacts(^snapshot.Field(0))
 	case p.system == MacOS: // nothing in its rows shows an exec that keeps the name
-		r.dropFacts(f.asked &^ snapshot.FieldReparented)
+		r.dropFacts(selectorFields)
 	}
 }
 
+// dropFacts forgets some details, and what the selectors made of the process.
 func (r *record) dropFacts(fields snapshot.Field) {
-	if f := r.facts; f != nil && fields != 0 {
+	r.matches.generation = 0
+	if f := r.facts; f != nil {
 		f.asked &^= fields
 		f.Known &^= fields
-		r.matches.generation = 0
+		if f.asked == 0 {
+			f.expires = time.Time{}
+		}
 	}
 }
 
@@ -75,13 +79,13 @@ func (p *pass) fetch(rows []int, want snapshot.Field) {
 }
 
 func (f *facts) add(d *snapshot.Details, want snapshot.Field, now time.Time, process *snapshot.Process) {
-	// A young process is still being set up, by itself or by others. The pid spreads the rereads out.
-	keep := min(now.Sub(process.StartTime), maxFactAge)
-	if !d.Known.Has(want) {
-		keep, f.retry = f.retry, min(2*f.retry+time.Second, maxFactAge)
-	}
-	if expires := now.Add(keep - keep*time.Duration(process.PID%61)/128); f.asked == 0 || expires.Before(f.expires) {
-		f.expires = expires
+	switch {
+	case d.Known == 0:
+		f.expires, f.retry = earlier(f.expires, now.Add(f.retry)), min(2*f.retry+time.Second, recheckAfter)
+	case now.Sub(process.StartTime) < settled: // it is still being set up, by itself or by others
+		f.expires = now
+	case want.Has(snapshot.FieldCgroup): // the one thing that changes without the process running
+		f.expires = earlier(f.expires, now.Add(recheckAfter))
 	}
 
 	f.asked |= want

@@ -52,6 +52,8 @@ type origin struct {
 	parentSession int
 	// witnessed says that a fork event named the parent, so it is known to be the creator.
 	witnessed bool
+	// lastUnder is when a census last showed it there, in Unix nanoseconds, or 0.
+	lastUnder int64
 	// lost says that the parent is gone. The process was then between these two ages.
 	lost               bool
 	underUntil, goneBy time.Duration
@@ -59,11 +61,11 @@ type origin struct {
 
 func (o *origin) livedLong() bool { return o.lost && o.underUntil > settled }
 
-func (o *origin) relative() *Relative {
+func (o *origin) relative() Relative {
 	if o.parent == nil {
-		return &Relative{PID: o.parentPID}
+		return Relative{PID: o.parentPID}
 	}
-	rel := &Relative{PID: o.parentPID, Name: o.parent.name}
+	rel := Relative{PID: o.parentPID, Name: o.parent.name}
 	if o.parent.id.Start != 0 {
 		rel.Identity = o.parent.id
 	}
@@ -142,10 +144,11 @@ func (t *Tracker) find(id snapshot.Identity) *record {
 	return nil
 }
 
+// trackHistory is the one pass that touches every record. It notes for the later ones where to look.
 func (p *pass) trackHistory() {
 	for row, r := range p.records {
 		process := &p.rows[row]
-		r.spent = cpuTime{}
+		r.spent, r.supervised, r.inOrphan = cpuTime{}, false, false
 		if !process.Known.Has(snapshot.FieldTopology) {
 			continue
 		}
@@ -154,8 +157,12 @@ func (p *pass) trackHistory() {
 		r.trackCPU(process)
 		switch process.State {
 		case snapshot.Alive:
-			p.trackParent(row, r)
+			if p.trackParent(row, r); r.lost || r.evidence != "" {
+				p.parentless = append(p.parentless, row)
+			}
+			p.unmeasured = p.unmeasured || !process.Known.Has(snapshot.FieldCPU)
 		case snapshot.Zombie:
+			r.evidence = ""
 			if r.zombieSince.IsZero() {
 				r.zombieSince = p.now
 			}
@@ -194,10 +201,11 @@ func (p *pass) trackParent(row int, r *record) {
 			r.parent, r.parentSession = p.records[parent], p.rows[parent].Session
 		}
 		if r.evidence == "" { // or this is only the process that adopted it
-			r.underUntil = p.now.Sub(process.StartTime)
+			r.lastUnder = p.nowNanos
 		}
 	case !p.running(r.parent): // it can seem to be, as rows are read one by one, and under a debugger
 		r.lost, r.goneBy = true, p.now.Sub(process.StartTime)
+		r.underUntil = max(0, time.Unix(0, r.lastUnder).Sub(process.StartTime))
 		if r.parent != nil && !r.parent.endedAt.IsZero() {
 			r.goneBy = r.parent.endedAt.Sub(process.StartTime)
 			r.underUntil = r.goneBy

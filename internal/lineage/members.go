@@ -49,23 +49,35 @@ func (p *pass) matchSelectors() {
 			rows = append(rows, row)
 		}
 	}
-	p.resolve(rows, func(row int) (missing snapshot.Field) {
-		r := p.records[row]
-		r.matches = matches{generation: p.generation, sure: r.matches.sure[:0], unsure: r.matches.unsure[:0]}
-		for _, w := range p.watches {
-			if w.Root == nil {
-				continue
-			}
-			switch a, field := p.system.match(w.Root, r.name, r.known()); a {
-			case yes:
-				r.matches.sure = append(r.matches.sure, w)
-			case maybe:
-				r.matches.unsure = append(r.matches.unsure, w)
-				missing |= field
+	// A selector with no comm has every process read once. Most match nothing, and their details can
+	// go at once, so that the host's command lines are never all in memory.
+	for batch := range slices.Chunk(rows, 1024) {
+		p.resolve(batch, p.matchTrees)
+		for _, row := range batch {
+			r := p.records[row]
+			if f := r.known(); len(r.matches.sure)+len(r.matches.unsure) == 0 && selectorFields.Has(f.asked) && f.expires.IsZero() {
+				r.facts = nil
 			}
 		}
-		return missing
-	})
+	}
+}
+
+func (p *pass) matchTrees(row int) (missing snapshot.Field) {
+	r := p.records[row]
+	r.matches = matches{generation: p.generation, sure: r.matches.sure[:0], unsure: r.matches.unsure[:0]}
+	for _, w := range p.watches {
+		if w.Root == nil {
+			continue
+		}
+		switch a, field := p.system.match(w.Root, r.name, r.known()); a {
+		case yes:
+			r.matches.sure = append(r.matches.sure, w)
+		case maybe:
+			r.matches.unsure = append(r.matches.unsure, w)
+			missing |= field
+		}
+	}
+	return missing
 }
 
 // readPidfiles returns, by row, the trees whose pidfile names that process.

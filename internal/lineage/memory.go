@@ -54,7 +54,7 @@ func (t *Tracker) Memory() Memory {
 		}
 		entry := Remembered{Identity: r.id, Evidence: r.evidence}
 		if r.parentPID != 0 {
-			entry.Parent = r.relative()
+			entry.Parent = new(r.relative())
 		}
 		if r.lost {
 			entry.Lost = &Loss{AfterMS: r.underUntil.Milliseconds(), BeforeMS: r.goneBy.Milliseconds(), Session: r.parentSession}

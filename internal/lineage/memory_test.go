@@ -44,7 +44,7 @@ func TestARestartKeepsWhatOnlyHistoryShows(t *testing.T) {
 	v := w.after(time.Minute)
 	expectOrphans(t, v, "server abandoned observed 1", "browser abandoned observed 1", "later abandoned observed 1")
 	expectTree(t, v, "orphaned 0/1/1")
-	if *v.Orphans[1].FormerParent != *before.Orphans[1].FormerParent || !v.ZombieParents[0].Oldest.Equal(before.Census.Time) {
+	if v.Orphans[1].FormerParent != before.Orphans[1].FormerParent || !v.ZombieParents[0].Oldest.Equal(before.Census.Time) {
 		t.Errorf("former parent %+v, zombies %+v", v.Orphans[1].FormerParent, v.ZombieParents)
 	}
 	if v.Trees[0].Totals != (Totals{}) {

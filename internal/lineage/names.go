@@ -98,10 +98,10 @@ func (p *pass) groupOrphans() {
 		g := &p.OrphanGroups[at]
 		g.Trees++
 		g.Processes += len(o.Members)
-		g.ResidentBytes += o.ResidentBytes
 		g.OldestStart = earlier(g.OldestStart, root.StartTime)
 		for _, row := range o.Members {
 			g.CPU += p.records[row].spent.user + p.records[row].spent.system
+			g.ResidentBytes += p.rows[row].ResidentBytes
 			g.Known |= p.rows[row].Known
 		}
 	}

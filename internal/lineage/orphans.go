@@ -11,9 +11,6 @@ var windowsLaunchers = slices.Concat(windowsBoot, []string{"svchost.exe", "taskh
 
 // gatherOrphans gives each orphan its kind and its descendants.
 func (p *pass) gatherOrphans(roots []int) {
-	for _, r := range p.records {
-		r.inOrphan = false
-	}
 	if len(roots) == 0 {
 		return
 	}
@@ -22,16 +19,17 @@ func (p *pass) gatherOrphans(roots []int) {
 	}
 
 	p.Orphans = make([]Orphan, 0, len(roots))
-	treeOf := make([]int32, len(p.rows)) // 1 + the position in Orphans
+	treeOf := make([]int32, len(p.rows)) // 1 + the position in Orphans; None marks a root not yet reached
+	for _, row := range roots {
+		treeOf[row] = None
+	}
 	for _, next := range p.Order {
-		row := int(next)
-		if parent := p.Parent(row); parent != None && p.rows[parent].State != snapshot.Zombie {
+		row, parent := int(next), p.Parent(int(next))
+		isRoot := treeOf[row] == None
+		if treeOf[row] = 0; parent != None && treeOf[parent] != 0 && p.rows[parent].State != snapshot.Zombie {
 			treeOf[row] = treeOf[parent]
 		}
-		if p.rows[row].State != snapshot.Alive {
-			continue
-		}
-		if p.records[row].evidence != "" {
+		if isRoot {
 			// An orphan that another orphan adopted is part of that tree, unless that would hide a leak.
 			o := p.orphan(row)
 			if treeOf[row] == 0 || o.Kind == Abandoned && p.Orphans[treeOf[row]-1].Kind != Abandoned {
@@ -39,7 +37,7 @@ func (p *pass) gatherOrphans(roots []int) {
 				treeOf[row] = int32(len(p.Orphans))
 			}
 		}
-		if treeOf[row] != 0 {
+		if treeOf[row] != 0 && p.rows[row].State == snapshot.Alive {
 			tree := &p.Orphans[treeOf[row]-1]
 			tree.Members = append(tree.Members, row)
 			p.records[row].inOrphan = true
@@ -59,11 +57,11 @@ var evidenceInWords = map[Evidence]string{
 func (p *pass) orphan(row int) Orphan {
 	r := p.records[row]
 	kind, why := p.kind(row)
-	o := Orphan{Root: row, Evidence: r.evidence, Kind: kind, Why: evidenceInWords[r.evidence] + ", and " + why}
+	o := Orphan{Root: row, Evidence: r.evidence, Kind: kind, reason: why}
 	if r.lost {
 		o.FormerParent = r.relative()
 	} else if r.evidence == StaleParent {
-		o.FormerParent = &Relative{PID: r.ppid}
+		o.FormerParent.PID = r.ppid
 		if parent := p.Parent(row); parent != None {
 			o.FormerParent.Name, o.FormerParent.Identity = p.rows[parent].Name, p.rows[parent].Identity()
 		}

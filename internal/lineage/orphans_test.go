@@ -37,7 +37,7 @@ func TestKinds(t *testing.T) {
 			shell.kill()
 			v := w.census()
 			expectOrphans(t, v, "job "+string(c.want)+" observed 1")
-			if want := (Relative{PID: shell.PID, Name: "bash", Identity: shell.Identity()}); *v.Orphans[0].FormerParent != want {
+			if want := (Relative{PID: shell.PID, Name: "bash", Identity: shell.Identity()}); v.Orphans[0].FormerParent != want {
 				t.Errorf("former parent = %+v", v.Orphans[0].FormerParent)
 			}
 		})
@@ -242,7 +242,7 @@ func TestMacOSOrphans(t *testing.T) {
 	launcher.kill()
 	daemon.exec("upgraded").Reparented = false
 	v := w.census()
-	if expectOrphans(t, v, "upgraded detached reparented 1", "worker abandoned observed 1"); v.Orphans[1].ResidentBytes != 1000 {
-		t.Errorf("memory = %d: it was not read on demand", v.Orphans[1].ResidentBytes)
+	if expectOrphans(t, v, "upgraded detached reparented 1", "worker abandoned observed 1"); v.OrphanGroups[1].ResidentBytes != 1000 {
+		t.Errorf("memory = %d: it was not read on demand", v.OrphanGroups[1].ResidentBytes)
 	}
 }

@@ -85,7 +85,7 @@ func (h *history) checkOrphans(v *View) error {
 		if h.creator[root].State == snapshot.Alive {
 			return fmt.Errorf("pid %d is called an orphan (%s) under its live creator", root.PID, o.Evidence)
 		}
-		if former := o.FormerParent; former != nil && !former.Identity.IsZero() && former.Identity.Start >= root.Start {
+		if former := o.FormerParent; !former.Identity.IsZero() && former.Identity.Start >= root.Start {
 			return fmt.Errorf("pid %d has a former parent younger than itself", root.PID)
 		}
 		for _, row := range o.Members {

@@ -67,27 +67,35 @@ func New(system System, host Host, maxNames int) *Tracker {
 type pass struct {
 	*Tracker
 	*View
-	ctx  context.Context
-	rows []snapshot.Process
-	now  time.Time
+	ctx      context.Context
+	rows     []snapshot.Process
+	now      time.Time
+	nowNanos int64
+
+	// parentless lists the live rows that history shows to have lost their parent.
+	parentless []int
+	// unmeasured says that some live row lacks its usage.
+	unmeasured    bool
+	residentNamed map[string]*resident
 }
 
 // Update takes the next census, which then belongs to the View.
 func (t *Tracker) Update(ctx context.Context, c *snapshot.Census) *View {
-	p := &pass{Tracker: t, View: &View{Census: c, Forest: newForest(c, t.system)}, ctx: ctx, rows: c.Processes, now: c.Time}
+	p := &pass{Tracker: t, View: &View{Census: c, Forest: newForest(c, t.system)}, ctx: ctx, rows: c.Processes, now: c.Time, nowNanos: c.Time.UnixNano()}
 	p.claimRecords()
 	p.trackHistory()
 	roots := p.findOrphans()
 	p.placeMembers()
 	p.gatherOrphans(roots)
-	p.measure()
+	if p.unmeasured {
+		p.measure()
+	}
 	p.judgeTrees()
 	p.groupByName()
 	return p.View
 }
 
-// measure completes the usage of orphans and of the members of watched trees, where the census has
-// none, and then adds up that of each orphaned tree.
+// measure completes the usage of orphans and of the members of watched trees, where the census has none.
 func (p *pass) measure() {
 	var rows []int
 	var ids []snapshot.Identity
@@ -96,17 +104,13 @@ func (p *pass) measure() {
 			rows, ids = append(rows, row), append(ids, r.id)
 		}
 	}
-	if len(ids) > 0 {
-		for i, d := range p.host.Inspect(p.ctx, ids, snapshot.FieldUsage) {
-			process := &p.rows[rows[i]]
-			process.Usage = d.Usage
-			process.Known |= d.Known & snapshot.FieldUsage
-			p.records[rows[i]].trackCPU(process)
-		}
+	if len(ids) == 0 {
+		return
 	}
-	for i := range p.Orphans {
-		for _, row := range p.Orphans[i].Members {
-			p.Orphans[i].ResidentBytes += p.rows[row].ResidentBytes
-		}
+	for i, d := range p.host.Inspect(p.ctx, ids, snapshot.FieldUsage) {
+		process := &p.rows[rows[i]]
+		process.Usage = d.Usage
+		process.Known |= d.Known & snapshot.FieldUsage
+		p.records[rows[i]].trackCPU(process)
 	}
 }

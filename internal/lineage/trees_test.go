@@ -88,13 +88,14 @@ func TestCommandLinesAreReadOnlyWhereTheyDecide(t *testing.T) {
 	root.User = "1000"
 	w.wait(time.Hour)
 	for range 3 {
-		expectTree(t, w.after(15*time.Second), "alive 1/1/0")
+		expectTree(t, w.after(time.Hour), "alive 1/1/0")
 	}
 	if got := w.reads[snapshot.FieldCommandLine]; !slices.Equal(got, []int{root.PID}) {
 		t.Errorf("read the command lines of %v, want only %d, once", got, root.PID)
 	}
-	root.CommandLine = "a new title" // which nothing in its row shows
-	expectTree(t, w.after(maxFactAge), "gone 0/0/0")
+	root.CommandLine = "a new title"
+	root.burn(10 * time.Millisecond)
+	expectTree(t, w.census(), "gone 0/0/0")
 }
 
 func TestSelectors(t *testing.T) {

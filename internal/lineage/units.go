@@ -86,9 +86,9 @@ func (p *pass) judgeUnits(found suspects) {
 func (p *pass) units(found suspects) map[string]*unit {
 	var held []int
 	for row := range p.rows {
+		// An init that cannot be seen may be systemd.
 		parent := p.Parent(row)
-		unseenInit := p.rows[row].PPID == 1 && (parent == None || p.rows[parent].State == snapshot.Unverifiable)
-		if (unseenInit || parent != None && p.rows[parent].Name == "systemd") && p.eligible(row) {
+		if (parent == None && p.rows[row].PPID == 1 || parent != None && p.mayManage(parent)) && p.eligible(row) {
 			held = append(held, row)
 		}
 	}
@@ -111,6 +111,10 @@ func (p *pass) units(found suspects) map[string]*unit {
 		}
 	}
 	return units
+}
+
+func (p *pass) mayManage(row int) bool {
+	return p.rows[row].Name == "systemd" || p.rows[row].PID == 1 && p.rows[row].State == snapshot.Unverifiable
 }
 
 // ruling says whether a unit accounts for a row. With maybe, the last census's ruling stands.

@@ -56,11 +56,13 @@ type Orphan struct {
 	Members  []int // the live ones, each after its parent; the first is Root
 	Evidence Evidence
 	Kind     Kind
-	// Why gives the evidence and the reason for the kind, in words for an operator.
-	Why           string
-	FormerParent  *Relative // nil if not known
-	ResidentBytes uint64
+	// FormerParent is zero if not even its pid is known.
+	FormerParent Relative
+	reason       string // for the kind
 }
+
+// Why gives the evidence and the reason for the kind, in words for an operator.
+func (o *Orphan) Why() string { return evidenceInWords[o.Evidence] + ", and " + o.reason }
 
 // Relative is what is remembered of a process that may be gone. Any part but the pid may be unknown.
 type Relative struct {

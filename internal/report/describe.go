@@ -43,7 +43,7 @@ func Describe(ctx context.Context, v *lineage.View, host Inspector, q Query) (*C
 		}
 		if o := orphanOf[row]; o != nil {
 			p.OrphanRoot = v.Census.Processes[o.Root].PID
-			p.Orphan = known(Finding{o.Kind, o.Evidence, o.Why, o.FormerParent}, row == o.Root)
+			p.Orphan = known(Finding{o.Kind, o.Evidence, o.Why(), known(o.FormerParent, o.FormerParent.PID != 0)}, row == o.Root)
 		}
 	}
 	for _, z := range v.Zombies {

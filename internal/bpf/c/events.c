@@ -3,7 +3,7 @@
 // Reports each fork, exec and exit of a process in the reader's pid namespace.
 #include "process.h"
 
-#define RING_SIZE (4 << 20)
+#define RING_SIZE (2 << 20)
 #define TEXT_MAX 512
 
 enum { FORK = 1, EXEC, EXIT };
