@@ -26,12 +26,13 @@ lint:
 		$(GO) vet ./...; \
 		golangci-lint run; \
 	done
+	cd dashboards/generate && golangci-lint run
 	actionlint
 	shellcheck -x .ci/run $$(git grep -lE '^#!.*(/|env )(ba)?sh$$' -- scripts deploy)
 
 fuzz:
 	@set -e; for target in $$($(GO) test -list '^Fuzz' ./snapshot | grep ^Fuzz); do \
-		$(GO) test ./snapshot -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME); \
+		$(GO) test ./snapshot -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1x; \
 	done
 
 bench: build

@@ -66,4 +66,5 @@ if ($installed) {
     New-Service $name -BinaryPathName $command -StartupType Automatic -Description 'Prometheus exporter for process-tree health' | Out-Null
 }
 Invoke-Sc failure $name 'reset=' 86400 'actions=' 'restart/5000'
+Invoke-Sc failureflag $name 1 # an exit with an error counts too, not only a crash
 Start-Service $name

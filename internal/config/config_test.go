@@ -50,6 +50,8 @@ func TestErrorsNameTheirLine(t *testing.T) {
 		first + "  - {name: b, root: node}":                             "line 4: the str `node` is the wrong kind of value here",
 		first + "  - root: {comm: []}":                                  "line 4: an empty list matches nothing",
 		first + "  - root: {cmdline: [a: b]}":                           "line 4: expected text",
+		first + "  - root:\n      comm: x\n      cmdline:":              "line 6: an empty list matches nothing",
+		first + "    cgroup: /sys/fs/cgroup/a":                          `line 2: tree "a" must give its cgroup without /sys/fs/cgroup`,
 		first + "---\ntrees: []":                                        "line 4: a second YAML document",
 		first + "\tjob: x":                                              "line 3: found a tab character",
 		"orphans:\n  ignore:\n    - {}":                                 "line 3: a selector needs a comm",
@@ -83,6 +85,13 @@ func TestUsersAreLookedUp(t *testing.T) {
 		t.Errorf("users = %q, want %q", c.Ignore[0].User, want)
 	}
 	if len(c.Warnings) != 1 || !strings.HasPrefix(c.Warnings[0], `line 3: user "no-such-user" is not known`) {
+		t.Errorf("warnings = %q", c.Warnings)
+	}
+}
+
+func TestACommThatCanHardlyMatchIsWarnedOf(t *testing.T) {
+	c, err := Parse([]byte("orphans:\n  ignore:\n  - comm: [/usr/bin/node, kworker/0, 'php*']\n  - comm: node, python"))
+	if stage.Must(t, err); len(c.Warnings) != 3 || !strings.HasPrefix(c.Warnings[2], `line 4: comm "node, python"`) {
 		t.Errorf("warnings = %q", c.Warnings)
 	}
 }

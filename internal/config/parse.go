@@ -36,10 +36,10 @@ type treeEntry struct {
 }
 
 type selectorEntry struct {
-	Comm    values `yaml:"comm"`
-	Exe     values `yaml:"exe"`
-	Cmdline values `yaml:"cmdline"`
-	User    values `yaml:"user"`
+	Comm    yaml.Node `yaml:"comm"`
+	Exe     yaml.Node `yaml:"exe"`
+	Cmdline yaml.Node `yaml:"cmdline"`
+	User    yaml.Node `yaml:"user"`
 }
 
 // outline is the same file again, for the line on which each entry starts.
@@ -50,32 +50,25 @@ type outline struct {
 	} `yaml:"orphans"`
 }
 
-// values is a list of scalars. One scalar is a list of one.
-type values []*yaml.Node
-
-func (v *values) UnmarshalYAML(n *yaml.Node) error {
-	items := []*yaml.Node{n}
-	if n.Kind == yaml.SequenceNode {
-		items = n.Content
+// scalars returns the entries of a key, which are none only if the key is absent. One scalar is a
+// list of one.
+func scalars(n *yaml.Node) ([]*yaml.Node, error) {
+	if n.IsZero() {
+		return nil, nil
 	}
-	if len(items) == 0 {
-		return lineError(n.Line, errors.New("an empty list matches nothing"))
+	items := []*yaml.Node{cmp.Or(n.Alias, n)}
+	if items[0].Kind == yaml.SequenceNode {
+		items = slices.Clone(items[0].Content)
 	}
-	for _, item := range items {
-		if item = cmp.Or(item.Alias, item); item.Kind != yaml.ScalarNode || item.Value == "" {
-			return lineError(item.Line, errors.New("expected text; put it in quotes if it holds a colon or a bracket"))
+	if len(items) == 0 || items[0].ShortTag() == "!!null" {
+		return nil, lineError(n.Line, errors.New("an empty list matches nothing; remove the key or fill it"))
+	}
+	for i, item := range items {
+		if items[i] = cmp.Or(item.Alias, item); items[i].Kind != yaml.ScalarNode || items[i].Value == "" {
+			return nil, lineError(item.Line, errors.New("expected text; put it in quotes if it holds a colon or a bracket"))
 		}
-		*v = append(*v, item)
 	}
-	return nil
-}
-
-func (v values) text() []string {
-	var out []string
-	for _, n := range v {
-		out = append(out, n.Value)
-	}
-	return out
+	return items, nil
 }
 
 func lineError(line int, err error) error { return fmt.Errorf("line %d: %w", line, err) }
@@ -178,24 +171,43 @@ func (t *Tree) check() error {
 		return fmt.Errorf("tree %q has both a cgroup and a job; keep one", t.Name)
 	case slices.Contains(strings.Split(t.Cgroup, "/"), ".."):
 		return fmt.Errorf("tree %q has .. in its cgroup", t.Name)
+	case strings.HasPrefix(t.Cgroup, "/sys/fs/cgroup/"):
+		return fmt.Errorf("tree %q must give its cgroup without /sys/fs/cgroup, as /proc/PID/cgroup does", t.Name)
 	default:
 		return nil
 	}
 }
 
 func (c *Config) selector(e *selectorEntry, line int) (*Selector, error) {
-	if len(e.Comm)+len(e.Exe)+len(e.Cmdline)+len(e.User) == 0 {
+	var keys [4][]*yaml.Node
+	for i, n := range []*yaml.Node{&e.Comm, &e.Exe, &e.Cmdline, &e.User} {
+		var err error
+		if keys[i], err = scalars(n); err != nil {
+			return nil, err
+		}
+	}
+	comm, exe, cmdline, users := keys[0], keys[1], keys[2], keys[3]
+	if len(comm)+len(exe)+len(cmdline)+len(users) == 0 {
 		return nil, lineError(line, errors.New("a selector needs a comm, exe, cmdline or user"))
 	}
-	s := &Selector{Comm: e.Comm.text(), Exe: e.Exe.text()}
-	for _, n := range e.Cmdline {
+
+	s := &Selector{}
+	for _, n := range comm {
+		if s.Comm = append(s.Comm, n.Value); strings.HasPrefix(n.Value, "/") || strings.ContainsAny(n.Value, `\,*`) {
+			c.warn(n.Line, "comm %q is taken as one plain name; a path goes in exe, and several names in [a, b]", n.Value)
+		}
+	}
+	for _, n := range exe {
+		s.Exe = append(s.Exe, n.Value)
+	}
+	for _, n := range cmdline {
 		pattern, err := regexp.Compile(n.Value)
 		if err != nil {
 			return nil, lineError(n.Line, fmt.Errorf("bad cmdline pattern: %w", err))
 		}
 		s.Cmdline = append(s.Cmdline, pattern)
 	}
-	for _, n := range e.User {
+	for _, n := range users {
 		s.User = append(s.User, c.userID(n))
 	}
 	return s, nil

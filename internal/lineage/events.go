@@ -49,7 +49,7 @@ func (t *Tracker) forked(r *record, parentID snapshot.Identity) {
 	}
 	r.origin = origin{parentPID: parentID.PID, parent: parent, parentSession: parent.session, witnessed: true}
 	r.session = parent.session
-	r.inherit(parent, true)
+	r.inherit(parent, true, 0)
 	for i := range r.ties {
 		// Until it execs, it is the same program as its parent.
 		if tie := &r.ties[i]; tie.Root != nil && tie.above == parent {
@@ -77,7 +77,15 @@ func (t *Tracker) execed(r *record, e *events.Event) {
 }
 
 func (t *Tracker) exited(r *record, e *events.Event) {
-	r.endedAt = e.Time
+	r.endedAt, r.failed = e.Time, e.Status != snapshot.Exit{}
+	if parent := r.parent; r.failed && parent != nil && !parent.endedAt.IsZero() && !parent.failed {
+		for i := range r.ties {
+			// A daemon that dies at launch is gone before any census could make it the root.
+			if tie := &r.ties[i]; tie.shadowed && !tie.worker && !tie.underNamed() && e.Age < tie.Confirm {
+				tie.root = true
+			}
+		}
+	}
 	if t.unlisted[r.id] == r {
 		r.end(&e.Status, e.Age)
 		delete(t.unlisted, r.id)

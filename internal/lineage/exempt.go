@@ -55,38 +55,40 @@ func (s System) oneOf(names []string, name string) bool {
 // withoutExempt drops the rows that are ignored, or that a container runtime accounts for.
 func (p *pass) withoutExempt(rows []int) []int {
 	p.residentNamed = map[string]*resident{}
-	p.resolve(rows, func(row int) snapshot.Field {
-		exempt, missing := p.exempt(row)
-		p.records[row].supervised = exempt
+	p.resolve(rows, func(row int) (missing snapshot.Field) {
+		p.records[row].ignored, missing = p.exempt(row)
 		return missing
 	})
-	return slices.DeleteFunc(rows, func(row int) bool { return p.records[row].supervised })
+	return slices.DeleteFunc(rows, func(row int) bool { return p.records[row].ignored == yes })
 }
 
 // exempt answers, or names the detail that it needs first.
-func (p *pass) exempt(row int) (bool, snapshot.Field) {
+func (p *pass) exempt(row int) (answer, snapshot.Field) {
 	process, f := &p.rows[row], p.records[row].known()
 	if !p.config.NoDefaultIgnores {
 		if is, missing := p.isResident(process.Name, f); is || missing != 0 {
-			return is, missing
+			return answerOf(is), missing
 		}
 	}
+	ignored := no
 	for i := range p.config.Ignore {
-		if a, missing := p.system.match(&p.config.Ignore[i], process.Name, f); a == yes || missing != 0 {
-			return a == yes, missing
+		a, missing := p.system.match(&p.config.Ignore[i], process.Name, f)
+		if a == yes || missing != 0 {
+			return a, missing
 		}
+		ignored = max(ignored, a)
 	}
 	if p.system != Linux {
-		return false, 0
+		return ignored, 0
 	}
 	// The runtime that starts a container, or a command in one, exits at once and leaves it to a shim.
 	if parent := p.Parent(row); parent != None && process.Session == process.PID && p.system.oneOf(containerShims, p.rows[parent].Name) {
-		return true, 0
+		return yes, 0
 	}
 	if !f.asked.Has(snapshot.FieldNamespaceInit) {
-		return false, snapshot.FieldNamespaceInit | snapshot.FieldStreams // its kind will need the streams
+		return maybe, snapshot.FieldNamespaceInit | snapshot.FieldStreams // its kind will need the streams
 	}
-	return f.Known.Has(snapshot.FieldNamespaceInit) && f.NamespaceInit, 0
+	return max(ignored, answerOf(f.Known.Has(snapshot.FieldNamespaceInit) && f.NamespaceInit)), 0
 }
 
 func (p *pass) isResident(name string, f *facts) (bool, snapshot.Field) {

@@ -47,7 +47,7 @@ func (p *pass) expireFacts(r *record, process *snapshot.Process) {
 
 // dropFacts forgets some details, and what the selectors made of the process.
 func (r *record) dropFacts(fields snapshot.Field) {
-	r.matches.generation = 0
+	r.matches.current = false
 	if f := r.facts; f != nil {
 		f.asked &^= fields
 		f.Known &^= fields

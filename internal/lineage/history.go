@@ -32,12 +32,15 @@ type record struct {
 	// evidence is set while it is the root of an orphaned tree, and inOrphan while it is in one.
 	evidence Evidence
 	inOrphan bool
-	// supervised says that it lost its parent, and something is known to account for it.
-	supervised bool
+	// main says that it is the main process of a unit, and ignored is whether an ignore rule picks it.
+	main    bool
+	ignored answer
 
 	zombieSince time.Time
 	ended       bool
-	endedAt     time.Time // known from an event only
+	// endedAt and failed, which is any end but exit 0, are known from an event only.
+	endedAt time.Time
+	failed  bool
 	// overdue marks a record that one census has already failed to list.
 	overdue bool
 }
@@ -148,7 +151,7 @@ func (t *Tracker) find(id snapshot.Identity) *record {
 func (p *pass) trackHistory() {
 	for row, r := range p.records {
 		process := &p.rows[row]
-		r.spent, r.supervised, r.inOrphan = cpuTime{}, false, false
+		r.spent, r.main, r.inOrphan = cpuTime{}, false, false
 		if !process.Known.Has(snapshot.FieldTopology) {
 			continue
 		}

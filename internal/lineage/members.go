@@ -3,16 +3,17 @@ package lineage
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
 
 // matches is what the trees' selectors made of one process.
 type matches struct {
-	// generation is that of the config which was asked, or 0 if the process may have changed since.
-	generation uint32
-	sure       []*watch
-	unsure     []*watch
+	// current says that neither the config nor the process has changed since.
+	current bool
+	sure    []*watch
+	unsure  []*watch
 }
 
 // placeMembers ties each process to its watched trees, and decides who is a root.
@@ -32,8 +33,8 @@ func (p *pass) placeMembers() {
 		for i := range r.ties {
 			r.ties[i].above, r.ties[i].underRoot = nil, false
 		}
-		if parent := p.Parent(row); parent != None {
-			r.inherit(p.records[parent], p.rows[parent].State != snapshot.Zombie)
+		if parent := p.Parent(row); parent != None && len(p.records[parent].ties) > 0 {
+			r.inherit(p.records[parent], p.rows[parent].State != snapshot.Zombie, p.age(parent))
 		}
 		if len(r.ties)+len(r.matches.sure)+len(r.matches.unsure) > 0 || len(named) > 0 && named[row] != nil {
 			p.place(row, r, named[row])
@@ -45,7 +46,7 @@ func (p *pass) placeMembers() {
 func (p *pass) matchSelectors() {
 	var rows []int
 	for row, r := range p.records {
-		if r.matches.generation != p.generation && p.rows[row].Known.Has(snapshot.FieldTopology) {
+		if !r.matches.current && p.rows[row].Known.Has(snapshot.FieldTopology) {
 			rows = append(rows, row)
 		}
 	}
@@ -64,7 +65,7 @@ func (p *pass) matchSelectors() {
 
 func (p *pass) matchTrees(row int) (missing snapshot.Field) {
 	r := p.records[row]
-	r.matches = matches{generation: p.generation, sure: r.matches.sure[:0], unsure: r.matches.unsure[:0]}
+	r.matches = matches{current: true, sure: r.matches.sure[:0], unsure: r.matches.unsure[:0]}
 	for _, w := range p.watches {
 		if w.Root == nil {
 			continue
@@ -123,7 +124,7 @@ func (p *pass) readGroups() {
 		for i := range r.ties {
 			// No group lists its zombies, so they stay what they were.
 			if t := &r.ties[i]; t.HasGroup() && t.groupErr == nil && p.rows[row].State != snapshot.Zombie {
-				t.listed, t.descendant = false, false
+				t.listed = false
 			}
 		}
 	}
@@ -162,7 +163,7 @@ func (p *pass) place(row int, r *record, byFile []*watch) {
 	for i := range r.ties {
 		switch t := &r.ties[i]; {
 		case slices.Contains(r.matches.sure, t.watch) || slices.Contains(byFile, t.watch):
-			t.shadowed = t.shadowed && !p.isHeir(process, r)
+			t.shadowed = t.shadowed && !p.isHeir(process, r, t)
 			t.name(0)
 		case slices.Contains(r.matches.unsure, t.watch) || t.rootErr != nil: // nothing proves a change
 		default:
@@ -170,14 +171,29 @@ func (p *pass) place(row int, r *record, byFile []*watch) {
 			t.unname()
 		}
 		p.trackWindow(process, &r.ties[i])
+		if t := &r.ties[i]; t.HasGroup() && t.groupErr == nil {
+			t.descendant = false // the group says who belongs, and is remembered if it goes
+		}
 	}
 	r.ties = slices.DeleteFunc(r.ties, func(t tie) bool { return !t.named && !t.descendant && !t.listed && t.above == nil })
 }
 
 // isHeir reports whether a process that was under a root has taken its place: it is the main process
-// of its unit now, or it left the root's session at once, as a daemon does.
-func (p *pass) isHeir(process *snapshot.Process, r *record) bool {
-	return r.supervised || p.system == Linux && r.lost && !r.livedLong() && process.Session != r.parentSession
+// of its unit now, or the root only started it, as a daemon's first process or a wrapper does.
+func (p *pass) isHeir(process *snapshot.Process, r *record, t *tie) bool {
+	if r.main || p.system != Linux || t.worker || !r.lost || r.livedLong() || r.parent == nil || r.parent.failed {
+		return r.main
+	}
+	leftSession := process.Session != r.parentSession && process.Session != t.rootPID
+	return leftSession || process.IgnoresHangup || process.Name != r.parent.name
+}
+
+// age is 0 for a row that could not be read.
+func (p *pass) age(row int) time.Duration {
+	if !p.rows[row].Known.Has(snapshot.FieldIdentity) {
+		return 0
+	}
+	return p.now.Sub(p.rows[row].StartTime)
 }
 
 func (p *pass) trackWindow(process *snapshot.Process, t *tie) {

@@ -78,6 +78,8 @@ func (p *pass) kind(row int) (Kind, string) {
 	watched, root := slices.ContainsFunc(r.ties, tie.isMember), slices.ContainsFunc(r.ties, func(t tie) bool { return t.root })
 
 	switch {
+	case r.ignored == maybe:
+		return KindUnverifiable, "an ignore rule may fit it, but it could not be read"
 	case watched && !root:
 		return Abandoned, "it belongs to a watched tree"
 	case p.system == Windows && !root && r.parent != nil && p.system.oneOf(windowsLaunchers, r.parent.name):

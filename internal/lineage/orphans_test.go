@@ -165,6 +165,12 @@ func TestWhatIsAccountedFor(t *testing.T) {
 	}
 }
 
+func TestAnIgnoreRuleThatCannotBeTriedRaisesNoWarning(t *testing.T) {
+	w, shell := plainLinux(t, "orphans: {ignore: [{cmdline: [mine]}]}")
+	shell.spawn("mine").daemonize().piped().denied = snapshot.FieldCommandLine
+	expectOrphans(t, w.census(), "mine unverifiable session 1")
+}
+
 func TestAZombieIsNoOrphan(t *testing.T) {
 	w, shell := plainLinux(t, "")
 	w.init.neglectful = true

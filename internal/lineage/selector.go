@@ -57,10 +57,11 @@ func matchExe(s System, selector *config.Selector, name string, f *facts) (answe
 	names := func(path string) bool {
 		return slices.ContainsFunc(selector.Exe, func(exe string) bool { return s.samePath(exe, path) })
 	}
+	namesake := slices.ContainsFunc(selector.Exe, func(exe string) bool { return s.sameName(s.base(exe), name) })
 	switch {
 	case len(selector.Exe) == 0:
 		return yes, 0
-	case s == Windows && !slices.ContainsFunc(selector.Exe, func(exe string) bool { return s.sameName(s.base(exe), name) }):
+	case s == Windows && !namesake:
 		return no, 0 // there the name is that of the file
 	case !f.asked.Has(snapshot.FieldExecutable):
 		return maybe, snapshot.FieldExecutable
@@ -68,8 +69,12 @@ func matchExe(s System, selector *config.Selector, name string, f *facts) (answe
 		return yes, 0
 	case !f.Known.Has(snapshot.FieldCommandLine):
 		return maybe, snapshot.FieldCommandLine
+	case len(f.Args) > 0 && names(f.Args[0]):
+		return yes, 0
+	case namesake && !f.Known.Has(snapshot.FieldExecutable):
+		return maybe, snapshot.FieldExecutable // it may have been started through the PATH
 	default:
-		return answerOf(len(f.Args) > 0 && names(f.Args[0])), 0
+		return no, 0
 	}
 }
 

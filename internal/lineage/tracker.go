@@ -42,8 +42,6 @@ type Tracker struct {
 	maxNames int
 	config   *config.Config
 	watches  []*watch
-	// generation counts configurations, so that a record can tell when its matches are out of date.
-	generation uint32
 
 	// records has one entry for each row of the last census; spare is the slice to use next.
 	records, spare []*record
@@ -59,7 +57,7 @@ type Tracker struct {
 func New(system System, host Host, maxNames int) *Tracker {
 	return &Tracker{
 		system: system, host: host, maxNames: maxNames,
-		config: &config.Config{}, generation: 1, unlisted: map[snapshot.Identity]*record{},
+		config: &config.Config{}, unlisted: map[snapshot.Identity]*record{},
 	}
 }
 

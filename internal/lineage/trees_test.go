@@ -44,30 +44,6 @@ func TestATreeThroughItsLife(t *testing.T) {
 	expectTree(t, w.census(), "gone 0/0/0")
 }
 
-func TestAWatchedDaemonIsItsOwnRootAndNoLeak(t *testing.T) {
-	w, shell := plainLinux(t, byName)
-	starter := shell.spawn("server")
-	starter.fork().setsid()
-	w.census()
-	starter.exit(0)
-	v := w.after(15 * time.Second)
-	expectTree(t, v, "alive 1/1/0")
-	expectOrphans(t, v, "server detached observed 1")
-}
-
-func TestTheNewMainProcessOfALiveUpgradeIsTheRoot(t *testing.T) {
-	w := newWorld(t, Linux, "systemd", byName)
-	old := w.startService("server")
-	w.after(time.Hour)
-	heir := old.spawn("server")
-	w.after(time.Minute)
-	old.exit(0)
-	w.answer(Service{Status: Active, MainPID: heir.PID})
-	v := w.census()
-	expectTree(t, v, "alive 1/1/0")
-	expectOrphans(t, v)
-}
-
 func TestAProcessThatExecsIsMatchedAnew(t *testing.T) {
 	for _, system := range []System{Linux, MacOS} {
 		w := newWorld(t, system, "init", byCmdline)
@@ -215,74 +191,6 @@ func TestARootWithACgroup(t *testing.T) {
 	expectTree(t, w.census(), "gone 0/0/0")
 }
 
-func expectTotals(t *testing.T, v *View, starts uint64, exits [4]uint64) {
-	t.Helper()
-	if got := v.Trees[0].Totals; got.Starts != starts || got.EarlyExits != exits {
-		t.Errorf("%d starts and early exits %v, want %d and %v (%v)", got.Starts, got.EarlyExits, starts, exits, Results)
-	}
-}
-
-func TestStartsAndEarlyExitsFromCensuses(t *testing.T) {
-	w, shell := plainLinux(t, byName)
-	lasting, brief, probed := shell.spawn("server"), shell.spawn("server"), shell.spawn("server")
-	v := w.census()
-	if expectTotals(t, v, 0, [4]uint64{}); len(v.Unconfirmed) != 3 || v.Unconfirmed[0] != (Window{lasting.Identity(), lasting.StartTime.Add(900 * time.Millisecond)}) {
-		t.Errorf("unconfirmed = %+v", v.Unconfirmed)
-	}
-	brief.exit(1)
-	w.tracker.Outlived(probed.Identity(), 900*time.Millisecond)
-	probed.exit(1)
-	expectTotals(t, w.after(15*time.Second), 2, [4]uint64{exitUnknown: 1})
-
-	shell.neglectful = true
-	lasting.exit(1)
-	shell.spawn("server").exit(1)
-	w.wait(time.Second) // so that nobody can tell how long that one lived
-	shell.spawn("server").exit(0)
-	shell.spawn("server").exit(7)
-	shell.spawn("server").kill()
-	w.census()
-	expectTotals(t, w.after(time.Minute), 2, [4]uint64{1, 1, 1, 1})
-}
-
-func TestStartsAndEarlyExitsFromEvents(t *testing.T) {
-	w, shell := plainLinux(t, byCmdline)
-	w.census()
-	w.followEvents()
-	for range 200 {
-		root := shell.spawn("node agent.js")
-		root.fork().exit(0) // a member, not a second root
-		root.exit(7)
-		shell.spawn("node other.js").exit(7)
-	}
-	expectTotals(t, w.census(), 0, [4]uint64{exitFailed: 200})
-
-	wrapper := shell.spawn("sh")
-	w.wait(time.Minute)
-	wrapper.exec("node agent.js").kill() // the window opens at the exec
-	between := shell.spawn("node agent.js")
-	w.wait(time.Second)
-	between.exit(1)
-	shell.neglectful = true
-	seen := shell.spawn("node agent.js")
-	w.census()
-	seen.exit(0)
-	w.census()
-	expectTotals(t, w.census(), 1, [4]uint64{exitOK: 1, exitFailed: 200, exitSignaled: 1})
-}
-
-func TestAnExitDuringACensusIsCountedByItsEvent(t *testing.T) {
-	w, shell := plainLinux(t, byName)
-	w.followEvents()
-	root := shell.spawn("server")
-	delete(w.procs, root.PID)
-	delete(w.procs, shell.spawn("server").PID) // whose exit event is lost
-	w.census()
-	root.exit(7)
-	w.census()
-	expectTotals(t, w.census(), 0, [4]uint64{exitFailed: 1})
-}
-
 func TestAReloadKeepsUnchangedTrees(t *testing.T) {
 	w, shell := plainLinux(t, byName)
 	root := shell.spawn("server")
@@ -298,4 +206,37 @@ func TestAReloadKeepsUnchangedTrees(t *testing.T) {
 	v := w.census()
 	expectTree(t, v, "gone 0/0/0")
 	expectTotals(t, v, 0, [4]uint64{})
+}
+
+func TestAReloadLeavesNoTraceOfADroppedTree(t *testing.T) {
+	w, shell := plainLinux(t, byName)
+	w.followEvents()
+	shell.neglectful = true
+	root := shell.spawn("server")
+	w.after(time.Hour)
+	root.kill()
+	root.unreadable = true
+	w.configure("trees: [{name: u, root: {comm: [x]}}]")
+	expectTree(t, w.census(), "unverifiable")
+}
+
+func TestADeniedExecutableIsNoProofOfDeath(t *testing.T) {
+	w, shell := plainLinux(t, "trees: [{name: t, root: {exe: [/opt/server]}}]")
+	shell.spawn("other").denied = snapshot.FieldExecutable
+	expectTree(t, w.census(), "gone 0/0/0")
+	shell.spawn("server").denied = snapshot.FieldExecutable
+	expectTree(t, w.census(), "unverifiable")
+}
+
+func TestWhatLeftACgroupDoesNotComeBackWhenItIsRemoved(t *testing.T) {
+	w, shell := plainLinux(t, byCgroup)
+	daemon := shell.spawn("daemon")
+	daemon.spawn("guest").IgnoresHangup = true
+	w.groups["/t"] = []*proc{daemon}
+	expectTree(t, w.after(time.Hour), "alive 0/1/0")
+	daemon.exit(0)
+	delete(w.groups, "/t")
+	v := w.census()
+	expectTree(t, v, "gone 0/0/0")
+	expectOrphans(t, v, "guest detached observed 1")
 }

@@ -2,6 +2,7 @@ package lineage
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -71,7 +72,6 @@ func (p *pass) judgeUnits(found suspects) {
 			r := p.records[row]
 			switch verdict := ruling(row); {
 			case verdict == yes || r.underCreator():
-				r.supervised = true
 				delete(found, row)
 			case verdict == maybe && r.evidence == "":
 				delete(found, row)
@@ -139,7 +139,7 @@ func (p *pass) rule(u *unit, found suspects) ruling {
 	}
 }
 
-// scopeMembers lists a scope in full, since its first process is seldom the manager's child.
+// scopeMembers lists who may be the first process of a scope, which is seldom the manager's child.
 func (p *pass) scopeMembers(u *unit) []int {
 	members := slices.Clone(u.held)
 	pids, _ := p.host.Cgroup(u.cgroup) // the rows in hand will do
@@ -148,7 +148,10 @@ func (p *pass) scopeMembers(u *unit) []int {
 			members = append(members, row)
 		}
 	}
-	return members
+	// What outlives a long-time parent is no first process, unless the scope was made for it.
+	return slices.DeleteFunc(members, func(row int) bool {
+		return p.records[row].livedLong() && !strings.HasPrefix(u.name(), "run-") && !strings.HasSuffix(u.name(), "-"+strconv.Itoa(p.rows[row].PID)+".scope")
+	})
 }
 
 func (p *pass) ruleByService(u *unit, found suspects) ruling {
@@ -168,6 +171,7 @@ func (p *pass) ruleByService(u *unit, found suspects) ruling {
 	case service.Status == Pending:
 		return always(maybe)
 	case alive:
+		p.records[main].main = true
 		rule = func(row int) answer {
 			return answerOf(p.rows[row].PID == service.ControlPID || p.startedWithin(row, p.rows[main].StartTime, service.Lead, launchWindow))
 		}
@@ -201,6 +205,9 @@ func (p *pass) ruleBetweenMains(u *unit, found suspects) ruling {
 // ruleByOldest takes the oldest process for the main one. lead widens the window for a slow start.
 func (p *pass) ruleByOldest(members []int, found suspects, lead time.Duration) ruling {
 	main := p.oldest(members, found)
+	if main != None {
+		p.records[main].main = true
+	}
 	return func(row int) answer {
 		r := p.records[row]
 		before := launchWindow

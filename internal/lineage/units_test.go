@@ -1,6 +1,7 @@
 package lineage
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -134,4 +135,16 @@ func TestADesktop(t *testing.T) {
 	tab.spawn("from-tab").setsid()
 	tab.exit(0)
 	expectOrphans(t, w.census(), "language-server abandoned session 1", "from-konsole detached unit 1", "from-tab detached unit 1")
+}
+
+func TestWhatOutlivesItsLauncherInAScope(t *testing.T) {
+	w := newWorld(t, Linux, "systemd", "")
+	launcher := w.startService("launcher")
+	own := launcher.spawn("app")
+	own.in(fmt.Sprintf("/app.slice/app-gnome-app-%d.scope", own.PID))
+	launcher.spawn("job").in("/system.slice/run-r1.scope")
+	launcher.spawn("worker").in("/app.slice/app-gnome-editor-999.scope")
+	w.after(time.Hour)
+	launcher.kill()
+	expectOrphans(t, w.census(), "worker abandoned observed 1")
 }

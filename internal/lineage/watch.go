@@ -30,6 +30,10 @@ type tie struct {
 	// is to have been picked while under another such process. That stays so when the other ends: a
 	// worker does not become the server by outliving it.
 	named, shadowed, root bool
+	// worker says that it was seen under a root that was no longer starting up, so it is not the
+	// daemon that the root forked in order to exit. rootPID is that of the root above it.
+	worker  bool
+	rootPID int
 	// descendant says that it is, or once was, under a root or a member.
 	descendant bool
 	// listed says that it was in the cgroup or job when that was last read.
@@ -70,13 +74,17 @@ func (r *record) tie(w *watch) *tie {
 	return &r.ties[len(r.ties)-1]
 }
 
-// inherit ties a child to every tree of its parent.
-func (r *record) inherit(parent *record, parentAlive bool) {
+// inherit ties a child to every tree of its parent. parentAge is 0 if no census shows them together.
+func (r *record) inherit(parent *record, parentAlive bool, parentAge time.Duration) {
 	for i := range parent.ties {
 		from := &parent.ties[i]
 		t := r.tie(from.watch)
 		t.descendant = t.descendant || from.isMember() || from.root
 		t.above, t.underRoot = from.above, from.underRoot || from.root && parentAlive
+		t.worker, t.rootPID = t.worker || from.worker, from.rootPID
+		if from.root {
+			t.worker, t.rootPID = t.worker || parentAge > settled, parent.id.PID
+		}
 		if from.named && parentAlive {
 			t.above = parent
 		}
@@ -87,12 +95,14 @@ func (r *record) inherit(parent *record, parentAlive bool) {
 func (t *tie) name(age time.Duration) {
 	t.named = true
 	switch {
-	case t.Root != nil && t.above != nil && !t.above.ended:
+	case t.Root != nil && t.underNamed():
 		t.shadowed, t.root = true, false
 	case !t.shadowed && !t.root:
-		t.root, t.since = true, age
+		t.root, t.worker, t.since = true, false, age
 	}
 }
+
+func (t *tie) underNamed() bool { return t.above != nil && !t.above.ended }
 
 // unname records that the process is not picked, or no longer is.
 func (t *tie) unname() { t.named, t.shadowed, t.root = false, false, false }
@@ -141,7 +151,6 @@ func (t *Tracker) Configure(c *config.Config) {
 		w.position = None
 	}
 	t.config, t.watches = c, nil
-	t.generation++
 	for i, tree := range c.Trees {
 		w := &watch{key: tree.Key()}
 		if at := slices.IndexFunc(old, func(o *watch) bool { return o.key == w.key }); at >= 0 {
@@ -151,7 +160,9 @@ func (t *Tracker) Configure(c *config.Config) {
 		t.watches = append(t.watches, w)
 	}
 
-	untie := func(r *record) { r.ties = slices.DeleteFunc(r.ties, func(t tie) bool { return t.position == None }) }
+	untie := func(r *record) {
+		r.ties, r.matches = slices.DeleteFunc(r.ties, func(t tie) bool { return t.position == None }), matches{}
+	}
 	for _, r := range t.records {
 		untie(r)
 	}

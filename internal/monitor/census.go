@@ -45,6 +45,9 @@ func (m *Monitor) Census(ctx context.Context) (*lineage.View, error) {
 
 	select {
 	case <-f.done:
+		if errors.Is(f.err, context.DeadlineExceeded) && f.deadline.Before(deadline) && ctx.Err() == nil {
+			return m.Census(ctx) // it ran out of another caller's time
+		}
 		return f.view, f.err
 	case <-ctx.Done():
 	}

@@ -55,6 +55,8 @@ type Monitor struct {
 	stop       context.CancelFunc
 	background sync.WaitGroup
 
+	reloadMu sync.Mutex
+
 	flightMu sync.Mutex
 	flight   *flight
 	status   Status
@@ -163,14 +165,16 @@ func (m *Monitor) setStatus(change func(*Status)) {
 
 // Reload reads the config file again. If that fails, the old config stays.
 func (m *Monitor) Reload() error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	cfg, err := config.Load(m.opts.ConfigFile)
+	m.reloadMu.Lock()
+	defer m.reloadMu.Unlock()
+	cfg, err := config.Load(m.opts.ConfigFile) // which may hang, and must hold up no census
 	if err != nil {
 		m.setStatus(func(s *Status) { s.ConfigOK = false })
 		level.Error(m.opts.Logger).Log("msg", "Reload failed; keeping the old config", "err", err)
 		return err
 	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	m.drainEvents() // they happened under the old config
 	m.configure(cfg)
 	m.warn(cfg)
