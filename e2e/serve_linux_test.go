@@ -183,6 +183,24 @@ func TestShutdownLetsAScrapeFinish(t *testing.T) {
 	})
 }
 
+func TestScrapesAndTheAPIShareCensuses(t *testing.T) {
+	isolated(t, func(t *testing.T) {
+		const censuses, readers = `census_duration_seconds_count{source="procfs"}`, 20
+		server := serveProcfs(t)
+		before := server.Scrape(t)[censuses]
+		stage.Jam(t, fmt.Sprintf("/proc/%d/stat", stage.Crowd(t, 1)[0])) // so that the next census is a long one
+		var all sync.WaitGroup
+		for range readers {
+			all.Go(func() { server.Get(t, "/metrics") })
+			all.Go(func() { server.Get(t, "/api/v1/processes") })
+		}
+		all.Wait()
+		if taken := server.Scrape(t)[censuses] - before; taken >= readers {
+			t.Errorf("%d readers of each kind cost %v censuses", readers, taken)
+		}
+	})
+}
+
 // underLoad scrapes from several clients at once, and then returns the least of many readings, which
 // is one from just after a garbage collection.
 func underLoad(t *testing.T, server *stage.Server, scrapers, each int) stage.Samples {

@@ -102,10 +102,12 @@ func TestTLSAndBasicAuth(t *testing.T) {
 
 	address := strings.TrimPrefix(server.URL, "http://")
 	for origin, want := range map[string]int{"https://prometheus:secret@": 200, "https://prometheus:wrong@": 401, "https://": 401} {
-		res, err := donor.Client().Get(origin + address + "/metrics")
-		stage.Must(t, err)
-		if res.Body.Close(); res.StatusCode != want || res.TLS.Version < tls.VersionTLS12 {
-			t.Errorf("%s: %s, want %d", origin, res.Status, want)
+		for _, path := range []string{"/metrics", "/api/v1/orphans", "/tree"} {
+			res, err := donor.Client().Get(origin + address + path)
+			stage.Must(t, err)
+			if res.Body.Close(); res.StatusCode != want || res.TLS.Version < tls.VersionTLS12 {
+				t.Errorf("%s%s: %s, want %d", origin, path, res.Status, want)
+			}
 		}
 	}
 	if res, err := http.Get("http://prometheus:secret@" + address + "/metrics"); err == nil {

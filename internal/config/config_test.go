@@ -53,7 +53,8 @@ func TestErrorsNameTheirLine(t *testing.T) {
 		first + "  - root:\n      comm: x\n      cmdline:":              "line 6: an empty list matches nothing",
 		first + "    cgroup: /sys/fs/cgroup/a":                          `line 2: tree "a" must give its cgroup without /sys/fs/cgroup`,
 		first + "---\ntrees: []":                                        "line 4: a second YAML document",
-		first + "\tjob: x":                                              "line 3: found a tab character",
+		first + "\tjob: x":                                              "line 4 has a tab or a no-break space",
+		first + "    job:\u00a0x\n    confirm: 1s":                      "line 4 has a tab or a no-break space",
 		"orphans:\n  ignore:\n    - {}":                                 "line 3: a selector needs a comm",
 		"orphans:\n  ignore:\n    - cmdline:\n      - ok\n      - '(x'": "line 5: bad cmdline pattern",
 	} {

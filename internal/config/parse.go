@@ -110,6 +110,9 @@ var (
 	wrongType  = regexp.MustCompile(`cannot unmarshal !!(\w+)( .*)? into .*`)
 )
 
+// invisible finds the causes of a syntax error that an editor does not show.
+var invisible = regexp.MustCompile(`(?m)^ *\t|^[^#\n]*\x{a0}`)
+
 func decode(text []byte, doc *document, lines *outline) error {
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	decoder.KnownFields(true)
@@ -119,6 +122,9 @@ func decode(text []byte, doc *document, lines *outline) error {
 		return errors.New(wrongType.ReplaceAllString(message, "the $1$2 is the wrong kind of value here"))
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
+		if at := invisible.FindIndex(text); at != nil {
+			return fmt.Errorf("%w; line %d has a tab or a no-break space where YAML needs a plain one", err, 1+bytes.Count(text[:at[0]], []byte("\n")))
+		}
 		return err
 	}
 	var second yaml.Node
