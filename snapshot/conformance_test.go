@@ -193,3 +193,13 @@ func TestBootIDIsSteady(t *testing.T) {
 		t.Errorf("boot ids %q and %q", first, second)
 	}
 }
+
+func TestASourceCanBeAskedForByName(t *testing.T) {
+	own := open(t, snapshot.Options{}).Source()
+	if got := open(t, snapshot.Options{Source: own}).Source(); got != own || own == snapshot.SourceAuto {
+		t.Errorf("asked for %s, and got %s", own, got)
+	}
+	if _, err := snapshot.Open(snapshot.Options{Source: "ps"}); err == nil || !strings.Contains(err.Error(), `"ps"`) {
+		t.Errorf("an unknown source gave %v", err)
+	}
+}
