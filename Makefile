@@ -7,12 +7,12 @@ FUZZTIME ?= 30s
 build:
 	CGO_ENABLED=0 $(GO) build -o proctree_exporter .
 
-# One package at a time: their tests stage crowds, and the slowest take a few minutes.
+# One package at a time, as they stage crowds. No cache, which cannot see the binary that they build.
 test:
-	$(GO) test -p 1 -timeout 30m ./...
+	$(GO) test -count=1 -p 1 -timeout 30m ./...
 
 race:
-	$(GO) test -p 1 -timeout 30m -race ./...
+	$(GO) test -count=1 -p 1 -timeout 30m -race ./...
 
 test-windows:
 	scripts/test-windows
