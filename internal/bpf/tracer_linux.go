@@ -42,6 +42,8 @@ type Tracer struct {
 	loaded *ebpf.Collection
 	links  []link.Link
 	bell   *os.File // the ring again, for the runtime's poller
+	// waiting is held by Wait, which looks at the ring without mu.
+	waiting sync.Mutex
 
 	mu     sync.Mutex
 	ring   *ringbuf.Reader
@@ -105,6 +107,8 @@ func (t *Tracer) Drain(visit func(r *Record, path, args []byte)) {
 // Wait blocks until the ring is a quarter full, which is when the kernel wakes it, or ctx is done, or
 // the Tracer is closed. Only one call may wait at a time.
 func (t *Tracer) Wait(ctx context.Context) {
+	t.waiting.Lock()
+	defer t.waiting.Unlock()
 	conn, err := t.bell.SyscallConn()
 	if err != nil {
 		return
@@ -147,8 +151,10 @@ func (t *Tracer) Close() error {
 		errs = append(errs, l.Close())
 	}
 	if t.bell != nil {
-		errs = append(errs, t.bell.Close()) // returns once no Wait is looking at the ring
+		errs = append(errs, t.bell.Close())
 	}
+	t.waiting.Lock()
+	defer t.waiting.Unlock()
 	if t.ring != nil {
 		errs = append(errs, t.ring.Close())
 	}
