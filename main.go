@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime/debug"
 	"strings"
 
 	"github.com/alecthomas/kingpin/v2"
@@ -29,8 +28,8 @@ const (
 type command func(ctx context.Context, stdout, stderr io.Writer) (exitCode int, err error)
 
 func main() {
-	if info, ok := debug.ReadBuildInfo(); ok && version.Version == "" {
-		version.Version = strings.TrimPrefix(info.Main.Version, "v") // built by go install, not for a release
+	if version.Version == "" { // not stamped by make dist
+		version.Version = builtVersion()
 	}
 	os.Exit(service.Run(func(ctx context.Context, stderr io.Writer) int {
 		return run(ctx, os.Args[1:], os.Stdout, stderr)

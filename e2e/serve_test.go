@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os/exec"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -47,7 +48,7 @@ func TestABadStartIsOneClearLine(t *testing.T) {
 
 func TestVersion(t *testing.T) {
 	out, err := exec.Command(stage.Exporter(t), "--version").Output()
-	if first, _, _ := strings.Cut(string(out), "\n"); err != nil || len(strings.Fields(first)) < 7 || !strings.HasPrefix(first, "proctree_exporter, version ") {
+	if err != nil || !regexp.MustCompile(`^proctree_exporter, version \d+\.\d+\.\d+`).Match(out) {
 		t.Errorf("%q, %v", out, err)
 	}
 }
