@@ -1,6 +1,7 @@
 GO ?= go
 TARGETS := linux/amd64 linux/arm64 windows/amd64 windows/arm64 darwin/amd64 darwin/arm64
-FUZZTIME ?= 30s
+# A count of inputs. With a duration, go test now and then reports its own deadline as a failure.
+FUZZTIME ?= 500000x
 
 .PHONY: build test race test-windows lint fuzz bench demo dist clean
 
