@@ -123,7 +123,7 @@ func (p *pass) readGroups() {
 	for row, r := range p.records {
 		for i := range r.ties {
 			// No group lists its zombies, so they stay what they were.
-			if t := &r.ties[i]; t.HasGroup() && t.groupErr == nil && p.rows[row].State != snapshot.Zombie {
+			if t := &r.ties[i]; t.groupRead() && p.rows[row].State != snapshot.Zombie {
 				t.listed = false
 			}
 		}
@@ -147,7 +147,7 @@ func (p *pass) place(row int, r *record, byFile []*watch) {
 		return
 	}
 	for _, w := range r.matches.unsure {
-		if t := r.tieTo(w); t == nil || !t.named && t.above == nil {
+		if t := r.tieTo(w); t == nil || !t.named() && t.above == nil {
 			w.doubt = fmt.Sprintf("pid %d may be a root, but could not be read", process.PID)
 		}
 	}
@@ -171,11 +171,11 @@ func (p *pass) place(row int, r *record, byFile []*watch) {
 			t.unname()
 		}
 		p.trackWindow(process, &r.ties[i])
-		if t := &r.ties[i]; t.HasGroup() && t.groupErr == nil {
+		if t := &r.ties[i]; t.groupRead() {
 			t.descendant = false // the group says who belongs, and is remembered if it goes
 		}
 	}
-	r.ties = slices.DeleteFunc(r.ties, func(t tie) bool { return !t.named && !t.descendant && !t.listed && t.above == nil })
+	r.ties = slices.DeleteFunc(r.ties, func(t tie) bool { return !t.named() && !t.descendant && !t.listed && t.above == nil })
 }
 
 // isHeir reports whether a process that was under a root has taken its place: it is the main process
@@ -207,7 +207,7 @@ func (p *pass) placeDying(process *snapshot.Process, r *record, named []*watch) 
 	for _, w := range named {
 		// One that is first seen now can be called early only if its window is open still. An event,
 		// if there are any, has counted it already.
-		if t := r.tie(w); !t.named {
+		if t := r.tie(w); !t.named() {
 			t.name(0)
 			t.counted = p.eventful || p.now.Sub(process.StartTime) >= w.Confirm
 		}

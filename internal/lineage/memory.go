@@ -99,7 +99,7 @@ func (t *Tracker) Recall(m Memory) {
 		for _, old := range entry.Trees {
 			if at := slices.IndexFunc(t.watches, func(w *watch) bool { return w.key == old.Key }); at >= 0 {
 				r.ties = append(r.ties, tie{
-					watch: t.watches[at], named: old.Root || old.Shadowed, root: old.Root, shadowed: old.Shadowed,
+					watch: t.watches[at], root: old.Root, shadowed: old.Shadowed,
 					worker: !old.Root, descendant: old.Descendant, listed: old.Listed, counted: old.Counted,
 				})
 			}

@@ -26,10 +26,10 @@ type watch struct {
 // tie binds a process to a watched tree.
 type tie struct {
 	*watch
-	// named says that the selector or the pidfile picks it. It is a root unless it is shadowed, which
-	// is to have been picked while under another such process. That stays so when the other ends: a
-	// worker does not become the server by outliving it.
-	named, shadowed, root bool
+	// What the selector or the pidfile picks is a root unless it is shadowed, which is to have been
+	// picked while under another such process. That stays so when the other ends: a worker does not
+	// become the server by outliving it.
+	shadowed, root bool
 	// worker says that it was seen under a root that was no longer starting up, so it is not the
 	// daemon that the root forked in order to exit. rootPID is that of the root above it.
 	worker  bool
@@ -48,8 +48,14 @@ type tie struct {
 	counted bool
 }
 
+// groupRead reports whether this census has the kernel's word on who belongs.
+func (w *watch) groupRead() bool { return w.HasGroup() && w.groupErr == nil }
+
+// named reports whether the selector or the pidfile picks the process.
+func (t tie) named() bool { return t.root || t.shadowed }
+
 func (t tie) isMember() bool {
-	if t.HasGroup() && t.groupErr == nil {
+	if t.groupRead() {
 		return t.listed
 	}
 	return t.listed || t.descendant || t.root
@@ -85,7 +91,7 @@ func (r *record) inherit(parent *record, parentAlive bool, parentAge time.Durati
 		if from.root {
 			t.worker, t.rootPID = t.worker || parentAge > settled, parent.id.PID
 		}
-		if from.named && parentAlive {
+		if from.named() && parentAlive {
 			t.above = parent
 		}
 	}
@@ -93,7 +99,6 @@ func (r *record) inherit(parent *record, parentAlive bool, parentAge time.Durati
 
 // name records that the selector or pidfile picks the process. age is when it did, if known.
 func (t *tie) name(age time.Duration) {
-	t.named = true
 	switch {
 	case t.Root != nil && t.underNamed():
 		t.shadowed, t.root = true, false
@@ -105,7 +110,7 @@ func (t *tie) name(age time.Duration) {
 func (t *tie) underNamed() bool { return t.above != nil && !t.above.ended }
 
 // unname records that the process is not picked, or no longer is.
-func (t *tie) unname() { t.named, t.shadowed, t.root = false, false, false }
+func (t *tie) unname() { t.shadowed, t.root = false, false }
 
 // confirm counts a start, once, if the root has reached an age past its window.
 func (t *tie) confirm(age time.Duration) {
