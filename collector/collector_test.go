@@ -11,9 +11,10 @@ import (
 
 	"github.com/proctreeexporter/proctree_exporter/collector"
 	"github.com/proctreeexporter/proctree_exporter/internal/dev/stage"
+	"github.com/proctreeexporter/proctree_exporter/internal/dev/suite"
 )
 
-func TestMain(m *testing.M) { stage.Main(m) }
+func TestMain(m *testing.M) { suite.Main(m) }
 
 func Example() {
 	c, err := collector.New(collector.Options{})

@@ -7,7 +7,7 @@ package e2e
 import (
 	"testing"
 
-	"github.com/proctreeexporter/proctree_exporter/internal/dev/stage"
+	"github.com/proctreeexporter/proctree_exporter/internal/dev/suite"
 )
 
-func TestMain(m *testing.M) { stage.Main(m) }
+func TestMain(m *testing.M) { suite.Main(m) }

@@ -39,7 +39,9 @@ func TestRunStopsAHeadlessBrowser(t *testing.T) {
 			--user-data-dir=profile --remote-debugging-port=0 about:blank >log 2>&1 &
 			echo $! >browser
 			until grep -qs 'DevTools listening' log; do kill -0 $! || exit; sleep 0.1; done`)
-		s.sh(`HOME=$PWD proctree_exporter run --stop --grace=500ms --format=json --output=report -- sh job`).exits(s, 4)
+		result := s.sh(`HOME=$PWD proctree_exporter run --stop --grace=500ms --format=json --output=report -- sh job`)
+		result.exits(s, 4)
+		expectText(s, result.stderr, " × chrom", "ports: tcp 127.0.0.1:", "directory: "+s.dir)
 		doc := decodeDoc[actDoc](s, s.read("report"))
 		if len(doc.Survivors) < 3 || !slices.ContainsFunc(doc.Survivors, func(m memberDoc) bool { return m.PID == s.pid("browser") }) {
 			s.Errorf("the survivors are %+v", doc.Survivors)

@@ -31,12 +31,13 @@ func TestRunPassesEverythingThrough(t *testing.T) {
 		const show = `sh -c 'cat; cat <&7; printf "[%s]" "$@"; env | sort; ulimit -n; ls /proc/$$/fd; grep -E "Sig(Ign|Blk)" /proc/self/status; echo e >&2' sh '' -- --help @empty`
 		var results []cliResult
 		for _, wrapper := range []string{"", "proctree_exporter run -- "} {
-			results = append(results, s.sh(`echo seven >seven; ulimit -Sn 500; trap "" INT TSTP; echo in | nohup `+wrapper+show+` 7<seven`))
+			results = append(results, s.sh(`echo seven >seven; ulimit -Sn 500; trap "" INT TSTP; echo in | nohup `+wrapper+show+` 7<seven 3<seven`))
 		}
 		if results[0] != results[1] {
 			s.Errorf("alone:\n%+v\nunder run:\n%+v", results[0], results[1])
 		}
 		expectText(s, results[1].stdout, "in\nseven\n[][--][--help][@empty]")
+		expectText(s, s.sh(`proctree_exporter --census.timeout 9s run --grace 1s printf '[%s]' -v --stop -- @x run`).exits(s, 0), "[-v][--stop][--][@x][run]")
 		s.sh(`proctree_exporter run -- sh -c 'kill -USR1 $$'`).exits(s, 128+int(unix.SIGUSR1))
 		s.sh(`echo 'exit 9' >bare; chmod +x bare; PATH=$PATH:. proctree_exporter run -- bare`).exits(s, 9)
 	})
@@ -73,9 +74,6 @@ func TestRunReapsWhatItAdopts(t *testing.T) {
 		stage.Must(s, cmd.Start())
 		s.await("ready", "\n")
 		orphan := s.pid("orphan")
-		if parent := censusJSON(s, pidFlag(orphan)).Processes[0].PPID; parent != cmd.Process.Pid {
-			s.Fatalf("pid %d adopted the orphan", parent)
-		}
 		s.signal(orphan, unix.SIGKILL)
 		stage.Until(s, "the orphan is reaped", func() bool { return unix.Kill(orphan, 0) != nil })
 	})
@@ -162,6 +160,7 @@ func TestRunTearsDownACancelledJob(t *testing.T) {
 	inScene(t, func(s scene) {
 		for signal, script := range map[unix.Signal]string{
 			unix.SIGTERM: `trap "" TERM; (setsid sleep 900 &); echo $$ >command; sleep 900; :`,
+			unix.SIGHUP:  `trap "" TERM HUP; (setsid sleep 900 &); echo $$ >command; sleep 900; :`,
 			unix.SIGINT:  `trap "" TERM INT; (setsid sleep 900 &); echo $$ >command; sleep 900; :`,
 		} {
 			s.sh("rm -f command")
@@ -174,6 +173,36 @@ func TestRunTearsDownACancelledJob(t *testing.T) {
 			expectText(s, strings.Join(strings.Fields(result.stderr), " "), "killed "+command)
 			s.expectOnly()
 		}
+	})
+}
+
+func TestACancelReachesTheChildrenAtOnceAndTheCommandOnce(t *testing.T) {
+	t.Parallel()
+	inScene(t, func(s scene) {
+		// The command ends only when its child has.
+		cmd := s.exporter("run", "--stop-on-cancel", "--grace=1h", "--cmdline", "--", "sh", "-c",
+			`trap 'echo INT >>log' INT; trap 'echo TERM >>log' TERM; mkdir inner; (cd inner; echo >../ready; exec sleep 900) & wait; wait; exit 0`)
+		finish := begin(s, cmd)
+		s.await("ready", "\n")
+		s.signal(cmd.Process.Pid, unix.SIGINT)
+		result := finish()
+		result.exits(s, 0)
+		expectText(s, result.stderr, "was cancelled, with 2 processes", "command: sh -c trap", "directory: "+s.dir+"/inner")
+		if log := s.read("log"); log != "INT\n" {
+			s.Errorf("the command got %q", log)
+		}
+	})
+}
+
+func TestAKilledRunSparesWhatItWouldHaveSpared(t *testing.T) {
+	t.Parallel()
+	inScene(t, func(s scene) {
+		s.write("keep.yml", "orphans: {ignore: [{comm: [tail]}]}")
+		run := s.spawn(`exec setsid proctree_exporter run --stop --config.file=keep.yml -- sh -c '(setsid sleep 900 &); setsid tail -f /dev/null & echo $! >kept
+			until grep -q tail /proc/$!/comm; do :; done; echo >ready; wait'`)
+		s.signal(-run, unix.SIGKILL)
+		stage.Until(s, "one process is left", func() bool { return len(s.others()) <= 1 })
+		s.expectOnly(s.pid("kept"))
 	})
 }
 

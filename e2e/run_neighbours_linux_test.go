@@ -69,9 +69,48 @@ func TestRunSparesWhatSomeoneElseStartedInItsTmux(t *testing.T) {
 		s.sh(tmux+`new -d "setsid -f sh -c 'echo \$\$ >daemon; exec sleep 900'; sleep 900"`).exits(s, 0)
 		_ = cmd.Wait() // the report tells
 		doc, daemon := decodeDoc[actDoc](s, s.read("report")), s.pid("daemon")
-		expectOutcomes(s, doc.Survivors, map[int]string{before: "ended", after: "ended", daemon: "spared"})
+		want := map[int]string{}
+		for _, p := range s.others() { // tmux, and what it has started
+			want[p.PID] = "spared"
+		}
+		want[before], want[after] = "ended", "ended"
+		expectOutcomes(s, doc.Survivors, want)
 		expectReasons(s, slices.Concat(doc.Survivors, doc.Ignored), map[int]string{daemon: "may have started it"})
 		expectAlive(s, daemon)
+	})
+}
+
+func TestALeakedAgentOrMultiplexerFailsTheStep(t *testing.T) {
+	t.Parallel()
+	inScene(t, func(s scene) {
+		s = s.asNobody()
+		agent, tmux := stage.Tool(s, "ssh-agent"), stage.Tool(s, "tmux")
+		// This agent holds the pipe, so cat ends only if the agent is ended.
+		text := s.sh(`{ proctree_exporter run --stop --grace=0s -- sh -c '` + agent + ` -D -a held & until [ -S held ]; do :; done' 2>&1; echo "exit $?"; } | cat`).stdout
+		expectText(s, text, "exit 4", "ssh-agent")
+		s.expectOnly()
+
+		for _, daemon := range []string{agent + " -a socket", "env SHELL=/bin/sh " + tmux + " -f /dev/null -S server new -d sleep 900"} {
+			result := s.sh("proctree_exporter run --stop --grace=200ms -- " + daemon)
+			result.exits(s, 4)
+			expectText(s, result.stderr, "spared", "the catalogue knows it")
+		}
+	})
+}
+
+func TestGitsBackgroundGCNeitherFailsAStepNorIsEnded(t *testing.T) {
+	t.Parallel()
+	inScene(t, func(s scene) {
+		// With two packs, the next commit starts a gc. Its git repack waits for the file "go".
+		s.write("git", `#!/bin/sh
+			case $1 in repack) echo >../packing; until [ -e ../go ]; do sleep 0.05; done;; esac; exec `+stage.Tool(s, "git")+` "$@"`)
+		const commit = "git -c user.name=a -c user.email=a@example.com -c gc.autoPackLimit=1 commit -q --allow-empty -m "
+		s.sh(`git init -q repository; cd repository; for i in 1 2; do `+commit+`$i; git repack -q; done`).exits(s, 0)
+		step := "GIT_EXEC_PATH=" + s.dir + " " + commit + "3; until [ -s ../packing ]; do sleep 0.05; done"
+		s.sh(`cd repository; proctree_exporter run --stop --grace=1h -- sh -c '`+step+`'`).exits(s, 0)
+		s.write("go", "")
+		stage.Until(s, "the gc has ended", func() bool { return len(s.others()) == 0 })
+		expectText(s, s.sh("cd repository; git count-objects -v").stdout, "packs: 1\n")
 	})
 }
 

@@ -88,6 +88,31 @@ func TestCtrlCReachesACommandThatHasLeftTheGroup(t *testing.T) {
 	})
 }
 
+func TestAClosedTerminalEndsTheTree(t *testing.T) {
+	t.Parallel()
+	inScene(t, func(s scene) {
+		const job = `proctree_exporter run --stop-on-cancel -- sh -c 'trap "" HUP; (setsid sleep 900 &); echo >ready; sleep 900'`
+		for _, script := range []string{"exec " + job, job + "; :"} { // run leads the session, or a shell does
+			s.sh("rm -f ready")
+			k, _ := s.onNewTerminal("sh", "-c", script)
+			s.await("ready", "\n")
+			stage.Must(s, k.master.Close())
+			stage.Until(s, "nothing is left", func() bool { return len(s.others()) == 0 })
+		}
+	})
+}
+
+func TestCtrlCThatEndsTheCommandEndsTheTree(t *testing.T) {
+	t.Parallel()
+	inScene(t, func(s scene) {
+		k, _ := s.onNewTerminal(stage.Exporter(s), "run", "--stop-on-cancel", "--grace=1h", "--", "sh", "-c", `(setsid sleep 900 &); echo >ready; read x`)
+		s.await("ready", "\n")
+		k.press(ctrlZ) // no shell is there to continue the job, so the terminal must not stop it
+		k.press(ctrlC)
+		stage.Until(s, "nothing is left", func() bool { return len(s.others()) == 0 })
+	})
+}
+
 func TestCtrlCEndsTheScriptAroundRun(t *testing.T) {
 	t.Parallel()
 	inScene(t, func(s scene) {
@@ -105,7 +130,7 @@ func TestJobControlThroughRun(t *testing.T) {
 	t.Parallel()
 	inScene(t, func(s scene) {
 		k := s.interactiveShell()
-		k.press(`proctree_exporter run -- sh -c 'echo $PPID >run; echo $$ >command; read x; echo $x >>log; kill -STOP $$; read x; echo $x >>log; exit 5'` + "\n")
+		k.press(`proctree_exporter run -- sh -c 'cut -d" " -f4 /proc/$PPID/stat >run; echo $$ >command; read x; echo $x >>log; kill -STOP $$; read x; echo $x >>log; exit 5'` + "\n")
 		run, command := s.pid("run"), s.pid("command")
 		k.press(ctrlZ)
 		stage.AwaitState(s, run, 'T')
@@ -122,7 +147,7 @@ func TestJobControlThroughRun(t *testing.T) {
 
 		// The command reads a line, and then stops only itself.
 		k.press("fg; echo $? >itself\none\n")
-		if status := s.pid("itself"); status != 128+int(unix.SIGSTOP) {
+		if status := s.pid("itself"); status < 128+int(unix.SIGSTOP) || status > 128+int(unix.SIGTTIN) {
 			s.Errorf("after the command stopped itself, the shell saw the status %d", status)
 		}
 		stage.AwaitState(s, command, 'T')

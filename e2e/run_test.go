@@ -133,28 +133,70 @@ func TestRunExitCodes(t *testing.T) {
 	})
 }
 
-func TestDeathOfRunEndsNothing(t *testing.T) {
+func TestDeathOfRunEndsTheTreeOnlyIfAsked(t *testing.T) {
 	privately(t, func(t *testing.T) {
-		cmd, await := stage.Under(t, stage.Role{Children: []stage.Role{{}}}, stage.Exporter(t), "run", "--stop", "--")
-		stage.Must(t, cmd.Start())
-		actor := await()
-		stage.Must(t, cmd.Process.Kill())
-		_ = cmd.Wait() // it was killed
-		expectAlive(t, actor.PID, actor.Children[0].PID)
+		for flag, ends := range map[string]bool{"--no-stop": false, "--stop": true, "--stop-on-cancel": true} {
+			cmd, await := stage.Under(t, stage.Role{Children: []stage.Role{{Setsid: true}}}, stage.Exporter(t), "run", flag)
+			stage.Must(t, cmd.Start())
+			actor := await()
+			stage.Must(t, cmd.Process.Kill())
+			_ = cmd.Wait() // it was killed
+			if !ends {
+				expectAlive(t, actor.PID, actor.Children[0].PID)
+				continue
+			}
+			cli(t, "probe", pidFlag(actor.PID), "--confirm=2m").exits(t, 1)
+			cli(t, "probe", pidFlag(actor.Children[0].PID), "--confirm=2m").exits(t, 1)
+		}
+	})
+}
+
+func TestRunKeepsSurvivorsAndTheExitCodeIfAsked(t *testing.T) {
+	privately(t, func(t *testing.T) {
+		result, actor := runActor(t, leaker, "--grace=0s", "--stop-on-cancel", "--no-fail", "--cmdline")
+		result.exits(t, 0)
+		expectText(t, result.stderr, "left 3 processes", "└─ helper", "command: ", stagedSecret)
+		expectAlive(t, leakedBy(actor)...)
+	})
+}
+
+func TestRunListsAndEndsATreeThatTimesOut(t *testing.T) {
+	privately(t, func(t *testing.T) {
+		result, actor := runActor(t, stage.Role{}, "--timeout=3s", "--no-fail", "--format=json")
+		result.exits(t, 124)
+		expectOutcomes(t, decodeDoc[actDoc](t, result.stderr).Survivors, each(politeEnd, actor.PID))
+		expectText(t, result.stderr, `"timed_out":true`)
+		result, _ = runActor(t, stage.Role{Exit: true, Code: 5}, "--timeout=1h")
+		result.exits(t, 5)
 	})
 }
 
 func TestRunMisuse(t *testing.T) {
 	for flags, text := range map[string]string{
-		"":                              "needs --",
-		"--":                            "needs --",
-		"make --stop":                   "needs --",
-		"make -- all":                   "needs --",
+		"":                              "needs a command",
+		"--":                            "needs a command",
+		"--stop":                        "needs a command",
 		"--grace=2 -- make":             "--grace",
+		"--timeout 5 make":              "--timeout",
 		"--format=tree -- make":         "--format",
 		"--output=no/such/dir -- make":  "--output",
 		"--config.file=nothing -- make": "nothing",
 	} {
 		cli(t, append([]string{"run"}, strings.Fields(flags)...)...).refuses(t, 2, text)
+	}
+}
+
+func TestEachCommandsHelpHasItsOwnFlagsFirstAndNoneThatItIgnores(t *testing.T) {
+	for command, flags := range map[string][3]string{ // an own flag, a shared flag, and an ignored flag
+		"run":     {"--grace", "--config.file", "--collector.max-names"},
+		"stop":    {"--pidfile", "--census.source", "--config.file"},
+		"probe":   {"--confirm", "--path.procfs", "--census.source"},
+		"history": {"--since", "--census.timeout", "--path.cgroupfs"},
+		"census":  {"--port", "--config.file", "--web.listen-address"},
+	} {
+		help := cli(t, command, "--help").exits(t, 0)
+		if own := strings.Index(help, flags[0]); own < 0 || own > strings.LastIndex(help, flags[1]) || strings.Contains(help, flags[2]) {
+			t.Errorf("the help is:\n%s", help)
+		}
 	}
 }

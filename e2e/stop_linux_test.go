@@ -194,3 +194,18 @@ func TestStopAbandonedAsksARealExporter(t *testing.T) {
 		s.expectOnly(server.Cmd.Process.Pid)
 	})
 }
+
+func TestStopNamesTheOrphansInTheGroupOfItsRoot(t *testing.T) {
+	t.Parallel()
+	inScene(t, func(s scene) {
+		const leaks = `sh -c '(sleep 900 & echo $! >orphan); echo $$ >root; echo >ready; exec sleep 900'`
+		s.spawn("exec setsid " + leaks)
+		expectText(s, s.sh("proctree_exporter stop --pidfile root").exits(s, 3), "no longer under it: "+identityOf(s.T, s.pid("orphan")))
+
+		// The group is a script's, so the orphan may be that of another of its commands.
+		s.write("script", leaks+"; sleep 900")
+		s.spawn("exec setsid sh script")
+		expectText(s, s.sh("proctree_exporter stop --pidfile root").exits(s, 0), "may have started: "+identityOf(s.T, s.pid("orphan")))
+		expectText(s, s.sh("proctree_exporter stop --pidfile root").exits(s, 0), "had already ended")
+	})
+}

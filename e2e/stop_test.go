@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/proctreeexporter/proctree_exporter/internal/dev/stage"
 )
@@ -28,6 +29,38 @@ func TestStopEndsOneTreeAndNoOther(t *testing.T) {
 		expectEnded(t, doc.Processes)
 		expectAlive(t, neighbour.PID)
 		expectText(t, cli(t, "stop", identity).exits(t, 0), "gone", "1 of 1 process proven gone")
+	})
+}
+
+func TestStopTakesAnIdentityAPIDAndAPIDFile(t *testing.T) {
+	privately(t, func(t *testing.T) {
+		var pids []int
+		for range 4 {
+			pids = append(pids, stage.Start(t, stage.Role{}).PID)
+		}
+		identity, file := identityOf(t, pids[0]), "--pidfile="+stage.File(t, "a.pid", fmt.Sprint("\uFEFF", pids[1], "\r\n"))
+		cli(t, "probe", "--identity", identity).exits(t, 0)
+		expectOutcomes(t, stopJSON(t, 0, identity, file, pidFlag(pids[2]), pidFlag(pids[3])).Processes, each(politeEnd, pids...))
+		cli(t, "probe", identity).exits(t, 1)
+		expectOutcomes(t, stopJSON(t, 0, file).Processes, each("gone", pids[1]))
+		expectText(t, cli(t, "stop", "--pidfile=missing.pid").exits(t, 3), "could not tell", "missing.pid")
+
+		// The file is older than the process that has its pid.
+		stranger := stage.Start(t, stage.Role{})
+		stale := stage.File(t, "stale.pid", fmt.Sprint(stranger.PID))
+		stage.Must(t, os.Chtimes(stale, time.Time{}, time.Now().AddDate(-1, 0, 0)))
+		cli(t, "stop", "--pidfile="+stale)
+		expectAlive(t, stranger.PID)
+	})
+}
+
+func TestStopNamesWhatARootHasLeft(t *testing.T) {
+	privately(t, func(t *testing.T) {
+		gone := stage.Start(t, stage.Role{Exit: true, Setsid: true, Children: []stage.Role{{Name: "left"}}})
+		cli(t, "probe", pidFlag(gone.PID), "--confirm=2m").exits(t, 1)
+		gone.End()
+		expectText(t, cli(t, "stop", pidFlag(gone.PID)).exits(t, 3), "no longer under it: "+identityOf(t, gone.Children[0].PID)+" (left")
+		expectAlive(t, gone.Children[0].PID)
 	})
 }
 
@@ -83,8 +116,10 @@ func TestStopTakesOnlyAbandonedTreesOfThisBoot(t *testing.T) {
 func TestStopMisuse(t *testing.T) {
 	free := fmt.Sprintf("--identity=%d:1", freePID)
 	for flags, text := range map[string]string{
-		"":                           "--identity or --abandoned",
-		"--abandoned 1:1":            "--identity or --abandoned",
+		"":                           "needs an identity",
+		"--abandoned --pid=7":        "not --pid",
+		"--pid=0":                    "--pid",
+		"--pidfile=":                 "--pidfile",
 		"--abandoned":                "--url",
 		"--abandoned --url=nonsense": "--url",
 		free + " --likely":           "for --abandoned",
@@ -92,7 +127,7 @@ func TestStopMisuse(t *testing.T) {
 		free + " --min-age=1m":       "for --abandoned",
 		free + " --config.file=c":    "--config.file",
 		free + " --grace=2":          "--grace",
-		free + " 1234":               "--identity=1234",
+		free + " 1234":               "use --pid",
 		"--identity=":                "--identity",
 		"--identity=0:1":             "--identity",
 	} {

@@ -56,3 +56,15 @@ func TestServiceLogsEventsUnderWine(t *testing.T) {
 		})
 	}
 }
+
+func TestAUsersProgramsUnderWine(t *testing.T) {
+	bin := userPrograms(t, "windows") + "/bin/"
+	// Wine's own processes would keep a pipe open, so the output goes through files.
+	s := scene{T: t, dir: t.TempDir()}
+	wine, err := filepath.Abs("../scripts/wine-go")
+	stage.Must(t, err)
+	expectLeakySuite(t, func(args string) cliResult { return s.sh(wine + " exec " + bin + "leaky.test.exe '" + args + "'") })
+
+	text := s.sh(wine+" exec "+bin+"harness.exe Z:"+bin+"leaky.test.exe detach sleep 805s").exits(t, 0)
+	expectText(t, text, "error: <nil>", `left: "leaky.test.exe" (pid`, "ended: true")
+}

@@ -34,7 +34,7 @@ type Census struct {
 	// FindHolders is set on Windows. It returns the processes that hold the zombies of this census open. Finding them needs
 	// a search of every handle on the host. FindHolders starts that search in the background if one is due, waits until the
 	// search ends or ctx is done, and then returns the latest result.
-	FindHolders func(ctx context.Context) Holders
+	FindHolders func(ctx context.Context) Holders `json:"-"`
 }
 
 // MaxZombieRows is the most zombies that have a row in a census of Windows, where nothing else limits their number.
@@ -86,6 +86,33 @@ func (c *Census) Index(pid int) (int, bool) {
 		}
 	}
 	return low, low < len(c.Processes) && c.Processes[low].PID == pid
+}
+
+// Descendants returns the rows of the children of a process, of their children, and so on, each parent before its children.
+// It returns nothing if the process has no row.
+//
+// On Linux and macOS a process gets a new parent when its parent ends, and is then no longer found. Package tree finds such
+// processes too.
+func (c *Census) Descendants(of Identity) []Process {
+	root, listed := c.Index(of.PID)
+	if !listed || of.IsZero() || c.Processes[root].Identity() != of {
+		return nil
+	}
+	children := map[int][]int{}
+	for row := range c.Processes {
+		if p := &c.Processes[row]; p.Known.Has(FieldTopology) && p.PPID != 0 && row != root {
+			children[p.PPID] = append(children[p.PPID], row)
+		}
+	}
+	found := []Process{c.Processes[root]}
+	for i := 0; i < len(found); i++ {
+		for _, row := range children[found[i].PID] {
+			if !found[i].CreatedAfter(&c.Processes[row]) { // otherwise it has only reused the pid of the child's parent
+				found = append(found, c.Processes[row])
+			}
+		}
+	}
+	return found[1:]
 }
 
 // finish sets Time, limits each StartTime to Time, and sorts the rows by pid.

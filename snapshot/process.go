@@ -73,6 +73,16 @@ func (p *Process) Identity() Identity {
 	return Identity{PID: p.PID, Start: p.Start}
 }
 
+// CreatedAfter reports whether p is known to be younger than other. Windows dates a process by the wall clock, which can
+// step back, so its sequence numbers are the better order.
+func (p *Process) CreatedAfter(other *Process) bool {
+	both := p.Known & other.Known
+	if both.Has(FieldSequence) {
+		return p.Sequence > other.Sequence
+	}
+	return both.Has(FieldIdentity) && p.Start > other.Start
+}
+
 // Usage is the threads, memory and CPU time of a process, without its children.
 type Usage struct {
 	Threads              int

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -24,7 +25,7 @@ type Resources struct {
 	Descriptors, DescriptorLimit uint64
 	// ReapMark changes when the process reaps a child. Linux then adds that child's I/O to the I/O of the process.
 	ReapMark uint64
-	// Extras is set if Known has any of the figures in Extras.
+	// Extras is never nil in the result of [Reader.Resources]. The results that have none of its figures share one zero value.
 	*Extras
 }
 
@@ -118,7 +119,11 @@ func (r *Reader) Resources(ctx context.Context, ids []Identity, extras Figure) [
 	if len(ids) == 0 {
 		return nil
 	}
-	return r.backend.resources(ctx, ids, extras)
+	all, none := r.backend.resources(ctx, ids, extras), &Extras{}
+	for i := range all {
+		all[i].Extras = cmp.Or(all[i].Extras, none)
+	}
+	return all
 }
 
 // resourcesOfEach reads each process through a guard. newRead makes the read function of one thread.

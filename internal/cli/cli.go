@@ -10,6 +10,7 @@ import (
 	"github.com/alecthomas/kingpin/v2"
 	"github.com/prometheus/common/version"
 
+	"github.com/proctreeexporter/proctree_exporter/internal/control/runner"
 	"github.com/proctreeexporter/proctree_exporter/internal/host/service"
 )
 
@@ -29,24 +30,27 @@ type command func(ctx context.Context, stdout, stderr io.Writer) (exitCode int, 
 
 // Run runs the command that the arguments name, and returns its exit code.
 func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	if runner.TakeOver(ctx) {
+		return exitOK
+	}
 	app := kingpin.New(program, "A Prometheus exporter for process-tree health: zombies, orphaned trees and watched trees.")
 	app.Version(version.Print(program)).UsageWriter(stdout).HelpFlag.Short('h')
-	if len(args) == 1 && (args[0] == "--help" || args[0] == "-h") {
-		app.UsageTemplate(kingpin.LongHelpTemplate) // also lists the flags of serve, the default command
-	}
 	useOwnManPage(app)
 	shared := addSharedFlags(app)
+	var toRun []string
 	commands := map[string]command{
 		"serve":        untilSignal(addServe(app, shared)),
 		"census":       untilSignal(addCensus(app, shared)),
 		"probe":        untilSignal(addProbe(app, shared)),
 		"history":      untilSignal(addHistory(app, shared)),
-		"run":          addRun(app, shared, args),
+		"run":          addRun(app, shared, &toRun),
 		"stop":         addStop(app, shared),
 		"check-config": untilSignal(addCheckConfig(app, shared)),
 		"own-state":    addOwnState(app),
 	}
 
+	args, toRun = splitOffCommand(app, args)
+	fitHelp(app, args)
 	name, err := app.Parse(args)
 	code := exitMisuse
 	if err != nil {

@@ -44,6 +44,19 @@ func bind[T any](flag *kingpin.FlagClause, into *T, parse func(string) (T, error
 	}))
 }
 
+// bindEach is bind for a flag that may be repeated.
+func bindEach[T any](flag *kingpin.FlagClause, into *[]T, parse func(string) (T, error)) {
+	bind(flag, into, func(text string) ([]T, error) {
+		value, err := parse(text)
+		return append(*into, value), err
+	})
+	flag.SetValue(repeatable{flag.Model().Value})
+}
+
+type repeatable struct{ kingpin.Value }
+
+func (repeatable) IsCumulative() bool { return true }
+
 type setter func(string) error
 
 func (s setter) Set(text string) error { return s(text) }

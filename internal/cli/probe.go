@@ -31,15 +31,26 @@ func addProbe(app *kingpin.Application, shared *monitor.Options) command {
 	cmd.Flag("pidfile", "A file that holds its pid.").PlaceHolder("FILE").StringVar(&target.Pidfile)
 	bind(cmd.Flag("identity", "Its identity, from a census or an earlier probe. Any other process with that pid is gone.").
 		PlaceHolder("ID"), &target.Identity, query.ParseIdentity)
+	id := cmd.Arg("ID", "The same as --identity.").String()
 	bind(cmd.Flag("confirm", "Wait on the process for this long, such as 900ms, and return as soon as it ends.").
 		PlaceHolder("DURATION"), &target.Confirm, duration)
 	choose(cmd.Flag("format", "text or json.").Default("text"), &format, "text", "json")
 
 	return func(ctx context.Context, stdout, stderr io.Writer) (int, error) {
-		if (target.PID == 0) == (target.Pidfile == "") {
-			return exitMisuse, errors.New("probe needs either --pid or --pidfile")
+		var err error
+		switch {
+		case *id != "" && !target.Identity.IsZero():
+			return exitMisuse, errors.New("probe takes one identity")
+		case *id != "":
+			target.Identity, err = query.ParseIdentity(*id)
 		}
-		err := target.Check()
+		if target.Pidfile == "" {
+			target.PID = cmp.Or(target.PID, target.Identity.PID)
+		}
+		if err == nil && (target.PID == 0) == (target.Pidfile == "") {
+			err = errors.New("probe needs an identity, or either --pid or --pidfile")
+		}
+		err = cmp.Or(err, target.Check())
 		if err != nil {
 			return exitMisuse, err
 		}

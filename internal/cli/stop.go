@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/alecthomas/kingpin/v2"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/proctreeexporter/proctree_exporter/internal/monitor"
 	"github.com/proctreeexporter/proctree_exporter/internal/output/query"
 	"github.com/proctreeexporter/proctree_exporter/internal/output/report"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/outcome"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
 
@@ -24,6 +26,8 @@ type stopCommand struct {
 	format string
 	// identities are the values of --identity, and moreIdentities are the positional arguments.
 	identities, moreIdentities []string
+	// targets are the processes of --pid and --pidfile.
+	targets []query.Target
 
 	abandoned bool
 	url       string
@@ -34,8 +38,18 @@ type stopCommand struct {
 func addStop(app *kingpin.Application, shared *monitor.Options) command {
 	cmd := app.Command("stop", "End processes and their descendants. Exit 0 if all are proven gone, 2 on misuse, 3 if any is not.")
 	c := &stopCommand{shared: shared}
-	cmd.Flag("identity", "A process to end, as a census, a probe or run names it. More may follow.").PlaceHolder("ID").StringsVar(&c.identities)
-	cmd.Arg("ID", "More identities.").StringsVar(&c.moreIdentities)
+	cmd.Flag("identity", "A process to end, as a census, a probe or run names it.").PlaceHolder("ID").StringsVar(&c.identities)
+	cmd.Arg("ID", "The same as --identity.").StringsVar(&c.moreIdentities)
+	bindEach(cmd.Flag("pid", "A process to end. An identity is safer, because a pid may have been reused.").PlaceHolder("N"), &c.targets,
+		func(text string) (t query.Target, err error) {
+			t.PID, err = query.ParsePID(text)
+			return t, err
+		})
+	bindEach(cmd.Flag("pidfile", "A file that holds the pid of a process to end.").PlaceHolder("FILE"), &c.targets,
+		func(text string) (t query.Target, err error) {
+			t.Pidfile, err = nonEmpty(text)
+			return t, err
+		})
 	cmd.Flag("abandoned", "End the trees that the exporter at --url is certain are abandoned. With --identity, only those.").BoolVar(&c.abandoned)
 	cmd.Flag("likely", "With --abandoned, also end the trees that are only likely to be leaks.").BoolVar(&c.wanted.Likely)
 	bind(cmd.Flag("owner", "With --abandoned, take only the trees of this owner, as the alerts and the page name it.").PlaceHolder("NAME"), &c.wanted.Owner, nonEmpty)
@@ -45,6 +59,7 @@ func addStop(app *kingpin.Application, shared *monitor.Options) command {
 	bind(cmd.Flag("min-age", "With --abandoned, leave the trees that were abandoned less long ago.").PlaceHolder("DURATION"), &c.wanted.MinAge, duration)
 	bind(cmd.Flag("grace", "How long the processes get to end before they are killed.").Default(defaultGrace), &c.plan.Grace, duration)
 	cmd.Flag("dry-run", "List what would be ended, and send nothing.").BoolVar(&c.plan.DryRun)
+	cmd.Flag("cmdline", "Show command lines, which may hold secrets.").BoolVar(&c.plan.Cmdline)
 	choose(cmd.Flag("format", "text or json.").Default("text"), &c.format, "text", "json")
 
 	return func(ctx context.Context, stdout, _ io.Writer) (int, error) {
@@ -84,8 +99,10 @@ func nonEmpty(text string) (string, error) {
 
 func (c *stopCommand) check() (err error) {
 	switch {
-	case len(c.identities) == 0 && (!c.abandoned || len(c.moreIdentities) > 0):
-		return errors.New("stop needs --identity or --abandoned")
+	case len(c.identities)+len(c.moreIdentities)+len(c.targets) == 0 && !c.abandoned:
+		return errors.New("stop needs an identity, --pid, --pidfile or --abandoned")
+	case c.abandoned && len(c.targets) > 0:
+		return errors.New("--abandoned takes identities, and not --pid or --pidfile")
 	case c.shared.ConfigFile != "":
 		return errors.New("stop takes no --config.file: the exporter's config says what --abandoned spares")
 	case !c.abandoned && (c.url != "" || c.wanted.MinAge != 0 || c.wanted.Likely || c.wanted.ExporterUser != ""):
@@ -102,6 +119,9 @@ func (c *stopCommand) check() (err error) {
 	for _, token := range append(c.identities, c.moreIdentities...) {
 		id, err := query.ParseIdentity(token)
 		if err != nil {
+			if _, notPID := query.ParsePID(token); notPID == nil {
+				err = fmt.Errorf("%w; for a pid, use --pid", err)
+			}
 			return fmt.Errorf("--identity=%s: %w", report.Printable(token), err)
 		}
 		c.plan.Roots = append(c.plan.Roots, id)
@@ -116,6 +136,8 @@ func (c *stopCommand) run(ctx context.Context) (*report.Stop, error) {
 	}
 	defer reader.Close()
 	origin := query.OriginOf(reader, c.shared.ProcFS)
+	c.plan.Timeout, c.plan.ProcFS = c.shared.Timeout, cmp.Or(c.shared.ProcFS, monitor.DefaultProcFS)
+	c.plan.TraceForks, c.plan.Named = c.shared.Source != snapshot.SourceProcfs, !c.abandoned
 	choice := &remote.Choice{Roots: c.plan.Roots}
 	if c.abandoned {
 		// One time-out for the exporter's census, and one for the transfer.
@@ -126,11 +148,26 @@ func (c *stopCommand) run(ctx context.Context) (*report.Stop, error) {
 			return nil, err
 		}
 	}
-	c.plan.Roots, c.plan.Spared = choice.Roots, report.Identities(choice.Spared)
-	c.plan.Timeout, c.plan.ProcFS = c.shared.Timeout, cmp.Or(c.shared.ProcFS, monitor.DefaultProcFS)
-	c.plan.TraceForks = c.shared.Source != snapshot.SourceProcfs
-	doc := teardown.End(ctx, reader, c.plan)
-	doc.Origin, doc.Processes = origin, append(doc.Processes, choice.Spared...)
+	for _, target := range c.targets {
+		c.resolve(ctx, reader, target, choice)
+	}
+	c.plan.Roots, c.plan.Spared = choice.Roots, outcome.Identities(choice.Spared)
+	doc := &report.Stop{Origin: origin, Stop: *teardown.End(ctx, reader, c.plan), Time: report.Stamp(time.Now())}
+	doc.Processes = append(doc.Processes, choice.Spared...)
 	doc.Add(choice.Remarks)
 	return doc, nil
+}
+
+// resolve adds the process of a pid or a pid file to the roots, with the same checks as probe.
+func (c *stopCommand) resolve(ctx context.Context, reader *snapshot.Reader, target query.Target, choice *remote.Choice) {
+	target.ProcFS = c.plan.ProcFS
+	found := target.Probe(ctx, reader, c.plan.Timeout)
+	switch {
+	case found.Verdict == snapshot.VerdictUnverifiable:
+		choice.Problems = append(choice.Problems, cmp.Or(found.Detail, fmt.Sprintf("pid %d cannot be read: %s", target.PID, found.Reason)))
+	case found.Identity.IsZero(): // no process has this identity, so it is reported as gone, with what it has left
+		choice.Roots = append(choice.Roots, snapshot.Identity{PID: *found.PID})
+	default:
+		choice.Roots = append(choice.Roots, found.Identity)
+	}
 }

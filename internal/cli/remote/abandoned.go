@@ -11,6 +11,7 @@ import (
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage/orphan"
 	"github.com/proctreeexporter/proctree_exporter/internal/output/query"
 	"github.com/proctreeexporter/proctree_exporter/internal/output/report"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/outcome"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
 
@@ -55,8 +56,8 @@ func (w *Wanted) names() (words string) {
 // Choice lists the roots of the abandoned trees to end, and the processes to spare.
 type Choice struct {
 	Roots  []snapshot.Identity
-	Spared []report.Member
-	report.Remarks
+	Spared []outcome.Member
+	outcome.Remarks
 }
 
 // Abandoned asks the exporter for the abandoned trees, and chooses among them.
@@ -127,8 +128,13 @@ func (c *Choice) consider(tree *report.Orphan, now time.Time, wanted Wanted, can
 func (c *Choice) spare(tree *report.Orphan, now time.Time) {
 	for _, p := range tree.Processes {
 		if p.Spared != "" {
-			m := p.Member(identityOf(&p), now)
-			m.Outcome, m.Detail = report.OutcomeSpared, p.Spared
+			m := outcome.Member{
+				PID: p.PID, PPID: p.PPID, Identity: identityOf(&p), Name: p.Name, Program: p.Program, ResidentBytes: p.ResidentBytes,
+				Outcome: outcome.Spared, Detail: p.Spared,
+			}
+			if p.Started != nil {
+				m.SetStart(*p.Started, now)
+			}
 			c.Spared = append(c.Spared, m)
 		}
 	}

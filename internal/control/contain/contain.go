@@ -1,156 +1,214 @@
-// Package contain runs a command, and tracks all the processes that the command starts, even if they detach.
+// Package contain starts a command so that every process that it starts can be listed and ended, even one that detaches.
+// It is the mechanism under package tree and the run command.
 //
-// An enclosure tracks the descendants: a subreaper on Linux, and a job object on Windows. macOS has neither, so there
-// the enclosure follows the descendants with censuses, and can miss some. A child is the command's own process, with
-// its signals and its exit status.
+// On Linux and macOS a guardian starts the command. The guardian is a second instance of the calling program. On Windows
+// the command is in a job object.
 package contain
 
 import (
 	"context"
 	"errors"
-	"fmt"
-	"path/filepath"
-	"strings"
+	"os"
+	"runtime"
+	"sync"
 	"syscall"
 	"time"
 
-	"github.com/proctreeexporter/proctree_exporter/internal/config"
-	"github.com/proctreeexporter/proctree_exporter/internal/output/report"
+	"github.com/proctreeexporter/proctree_exporter/internal/control/teardown"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/fact"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/outcome"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
 
-const (
-	// forever is the time limit of a wait that only an event should end.
-	forever = time.Duration(1<<63 - 1)
-	// firstLook is how long descendants get to exit before the first census checks them.
-	firstLook = 50 * time.Millisecond
-	// sameCancel is the time after the command's end in which a signal is assumed to be the signal that ended the
-	// command, and not a new cancellation.
-	sameCancel = 100 * time.Millisecond
-)
+// listAttempts is the most censuses that List takes while the tree keeps changing.
+const listAttempts = 10
 
-// ErrNotFound says that there is no such program.
-var ErrNotFound = errors.New("not found")
+var errNotTracked = errors.New("the tree is no longer tracked, because it was released or its guardian was killed")
 
-// Options say what to run, and what to do about its survivors.
+// Options say how to read and end a tree.
 type Options struct {
-	Command []string
-	Stop    bool
-	Grace   time.Duration
-	Config  *config.Config
-	Reader  snapshot.Options
-	// PodLogs is the folder that gives pods their names.
-	PodLogs string
+	// EndWithCaller ends the tree if the calling process ends before it has called Release.
+	EndWithCaller bool
+	// Handover, if not empty, makes the guardian leave that job to the rest of its program. See HandedOver.
+	Handover []byte
+	// Sole says that the caller starts no other process. macOS can then tell whose an orphan is more often.
+	Sole bool
+	// Grace is the time between asking and force.
+	Grace time.Duration
 	// Timeout bounds each read.
 	Timeout time.Duration
+	Source  snapshot.Source
+	ProcFS  string
 }
 
-// Result is how a command ended.
-type Result struct {
-	// Exit is the exit status of the command. If the command was cancelled and could not be ended, Exit has the signal
-	// that cancelled it.
-	Exit snapshot.Exit
-	// Report is nil if a second instance of this program ran the command, and has made the report.
-	Report *report.Run
-	// Leaked says that there were survivors that are not ignored.
-	Leaked bool
-}
-
-// event is what has happened during a wait.
-type event struct {
-	// cancel is SIGINT or SIGTERM if that signal arrived, and otherwise 0.
-	cancel syscall.Signal
-	// fromKey says that the signal came from Ctrl-C. The command gets the signal too, and decides how to react.
-	fromKey bool
-}
-
-// Run returns an error only if the command could not start. Run permanently takes over the signal handling and the
-// children of this process, so call it only once.
-func Run(ctx context.Context, opts Options) (Result, error) {
-	r := &run{Options: opts, census: &lazyReader{options: opts.Reader}}
-	defer r.census.close()
-	var err error
-	if r.child, r.enclosure, err = start(ctx, r); err != nil {
-		return Result{}, fmt.Errorf("cannot run %s: %w", safeName(opts.Command[0]), err)
+// Defaults returns the options for a caller that has no flags. BPF takes longer to load than it saves on one tree.
+func Defaults() Options {
+	opts := Options{Grace: 2 * time.Second, Timeout: 5 * time.Second, ProcFS: "/proc"}
+	if runtime.GOOS == "linux" {
+		opts.Source = snapshot.SourceProcfs
 	}
-	if r.enclosure == nil {
-		for r.child.exit == nil {
-			r.child.wait(ctx, forever)
-		}
-		return Result{Exit: *r.child.exit}, nil
-	}
-	found := r.awaitDescendants(ctx, r.awaitCommand(ctx))
-	return r.conclude(context.WithoutCancel(ctx), found), nil
+	return opts
 }
 
-// safeName returns the program's name for an error message. It hides a name that looks like a variable assignment or a
-// whole command line, because either may contain a secret.
-func safeName(program string) string {
-	if program == "" || strings.Contains(program, "=") || strings.ContainsAny(program, " \t\n") {
-		return "the command (pass the program and its arguments separately)"
-	}
-	return report.Printable(filepath.Base(program))
-}
-
-// run is one command in progress.
-type run struct {
+// Tree is a command and its descendants. It is safe for concurrent use.
+type Tree struct {
 	Options
-	child     *child
+	// Process is the command's own process.
+	Process *os.Process
+	// Uncontained says why the system does not track the descendants, or is nil.
+	Uncontained error
+	// Exited is closed when the command has ended. Empty is closed when all the members have ended. Released is closed
+	// when the tree is no longer tracked, because it is empty or for another reason.
+	Exited, Empty, Released chan struct{}
+	// Stopped gets the signal each time that the command is stopped, unless an earlier signal is still unread.
+	Stopped chan syscall.Signal
+
+	exit    snapshot.Exit
+	exitErr error
+	// mutex guards enclosure.
+	mutex     sync.Mutex
 	enclosure enclosure
-	census    *lazyReader
-	// cancelled is the first signal that cancelled the command, or 0.
-	cancelled syscall.Signal
+	release   func()
 }
 
-// awaitCommand waits until the command has ended. With Stop, it waits for a cancelled command only for the grace
-// period, which the command shares with its descendants. It returns the time at which the descendants' grace period
-// ends.
-func (r *run) awaitCommand(ctx context.Context) (deadline time.Time) {
-	for r.child.exit == nil {
-		limit := r.enclosure.follow(ctx)
-		if !deadline.IsZero() {
-			limit = min(limit, time.Until(deadline))
-			if limit <= 0 {
-				break
-			}
-		}
-		if e := r.child.wait(ctx, limit); e.cancel != 0 && !e.fromKey && r.cancelled == 0 {
-			r.cancelled = e.cancel
-			if r.Stop {
-				deadline = time.Now().Add(r.Grace)
-			}
-		}
+func newTree(opts Options) *Tree {
+	return &Tree{
+		Options: opts, Stopped: make(chan syscall.Signal, 1),
+		Exited: make(chan struct{}), Empty: make(chan struct{}), Released: make(chan struct{}),
 	}
-	if deadline.IsZero() {
-		deadline = time.Now().Add(r.Grace)
-	}
-	return deadline
 }
 
-// awaitDescendants waits until only ignored descendants are left, the deadline passes, or the user cancels.
-func (r *run) awaitDescendants(ctx context.Context, deadline time.Time) *findings {
-	began := time.Now()
-	pause := firstLook
-	if !r.enclosure.exact() { // only a census can show that such an enclosure is empty
-		pause = 0
+// Closed reports whether one of the channels of a Tree is closed.
+func Closed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
 	}
-	nextLook := began.Add(pause)
-	for !r.enclosure.empty() {
-		now := time.Now()
-		if !now.Before(deadline) {
-			return r.findSettled(ctx)
+}
+
+// Exit waits until the command has ended, and returns how. The error says that this cannot be known.
+func (t *Tree) Exit() (snapshot.Exit, error) {
+	<-t.Exited
+	return t.exit, t.exitErr
+}
+
+// Exact reports whether the system itself tracks the descendants, so that no descendant can be missed.
+func (t *Tree) Exact() bool { return exact && t.Uncontained == nil }
+
+// Release stops tracking the tree, and leaves its members running.
+func (t *Tree) Release() {
+	t.release()
+	<-t.Released
+}
+
+// List finds the members that are alive. It repeats the census while the census may have missed a member.
+func (t *Tree) List(ctx context.Context, reader Reader) (l Listing, err error) {
+	for attempt := 1; !Closed(t.Empty); attempt++ {
+		l, err = t.listOnce(ctx, reader)
+		if Closed(t.Empty) {
+			break
 		}
-		if !now.Before(nextLook) {
-			if found := r.find(ctx); found.clean() {
-				return found
-			}
-			pause = min(max(2*pause, firstLook), time.Second)
-			nextLook = time.Now().Add(pause)
+		if err != nil || !l.unsettled || attempt == listAttempts {
+			return l, err
 		}
-		e := r.child.wait(ctx, min(time.Until(nextLook), time.Until(deadline)))
-		if e.cancel != 0 && time.Since(began) > sameCancel {
-			deadline = time.Now()
+		select {
+		case <-t.Empty:
+		case <-time.After(time.Duration(attempt*attempt) * time.Millisecond):
 		}
 	}
-	return &findings{}
+	return Listing{}, nil
+}
+
+func (t *Tree) listOnce(ctx context.Context, reader Reader) (Listing, error) {
+	if t.Uncontained != nil {
+		return Listing{}, t.Uncontained
+	}
+	ctx, cancel := context.WithTimeout(ctx, t.Timeout)
+	defer cancel()
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if Closed(t.Released) {
+		return Listing{}, errNotTracked
+	}
+	return t.enclosure.list(ctx, reader)
+}
+
+// Describe adds to some members the facts that a census lacks, and returns the members.
+func (t *Tree) Describe(ctx context.Context, reader Reader, members []outcome.Member, cmdline bool) []outcome.Member {
+	ctx, cancel := context.WithTimeout(ctx, t.Timeout)
+	defer cancel()
+	pointers := make([]*outcome.Member, len(members))
+	for i := range members {
+		pointers[i] = &members[i]
+	}
+	outcome.Describe(ctx, reader, pointers, cmdline)
+	return members
+}
+
+// End carries out a plan for some members, and for the members that appear meanwhile. If the plan has a Claim, it says
+// which of those new members may be ended.
+func (t *Tree) End(ctx context.Context, reader Reader, plan teardown.Plan) *outcome.Stop {
+	mayEnd := plan.Claim
+	plan.Claim = func(p *snapshot.Process) fact.Answer {
+		t.mutex.Lock()
+		defer t.mutex.Unlock()
+		switch {
+		case t.Uncontained != nil || Closed(t.Released):
+			return fact.No
+		case mayEnd != nil:
+			return min(t.enclosure.claim(p), mayEnd(p))
+		default:
+			return t.enclosure.claim(p)
+		}
+	}
+	if mayEnd == nil {
+		plan.Owns = func(pid int) bool { return t.Uncontained == nil && !Closed(t.Released) && t.enclosure.owns(pid) }
+	}
+	whole := t.Exact() && len(plan.Spared) == 0 && t.Process != nil
+	if whole {
+		plan.Remaining = func() bool { return !Closed(t.Released) }
+	}
+	plan.Grace, plan.Timeout, plan.ProcFS = t.Grace, t.Timeout, t.ProcFS
+	result := teardown.End(ctx, reader, plan)
+	switch {
+	case Closed(t.Empty) && t.Exact():
+		result.Problems = result.Problems[:0] // the system has proved that nothing is left
+	case Closed(t.Released) && !Closed(t.Empty):
+		result.Problems = append(result.Problems, errNotTracked.Error())
+	case whole && result.Succeeded():
+		result.Problems = append(result.Problems, outcome.UnlistedDescendant)
+	}
+	return result
+}
+
+// EndAll is End for every member. If the members cannot be listed, it ends at least the processes that are under the command.
+func (t *Tree) EndAll(ctx context.Context, reader Reader, plan teardown.Plan) *outcome.Stop {
+	l, err := t.List(ctx, reader)
+	if Closed(t.Empty) {
+		return &outcome.Stop{}
+	}
+	plan.Roots = append(outcome.Identities(l.Members()), t.Command(ctx, reader)...)
+	result := t.End(ctx, reader, plan)
+	if err != nil {
+		result.Add(outcome.Remarks{Problems: []string{err.Error()}})
+	} else if l.Doubt != "" && !t.Exact() {
+		result.Add(outcome.Remarks{Problems: []string{l.Doubt}})
+	}
+	return result
+}
+
+// Command returns the identity of the command, or nothing if the command has ended.
+func (t *Tree) Command(ctx context.Context, reader Reader) []snapshot.Identity {
+	if t.Process == nil {
+		return nil
+	}
+	found, err := reader.Probe(context.WithoutCancel(ctx), t.Process.Pid, snapshot.Identity{})
+	// If the command still exists after the probe, its pid was not reused.
+	if err != nil || found.Verdict != snapshot.VerdictAlive || Closed(t.Exited) && t.exitErr == nil ||
+		errors.Is(t.Process.Signal(syscall.Signal(0)), os.ErrProcessDone) {
+		return nil
+	}
+	return []snapshot.Identity{found.Identity}
 }

@@ -5,31 +5,55 @@ import (
 	"time"
 
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/fact"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/outcome"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
 
-// enclosure tracks the descendants of the command, with one implementation for each operating system.
+// enclosure finds the members of a tree, with one implementation for each operating system.
 type enclosure interface {
-	// exact says that the kernel tracks the descendants, so that no descendant can escape.
-	exact() bool
-	// follow is called while the command runs. It returns the time until the next call is due.
-	follow(ctx context.Context) time.Duration
-	// empty reports whether the enclosure can prove, without a census, that no descendant is left.
-	empty() bool
-	// list takes a census, and finds the descendants in it.
-	list(ctx context.Context, reader reader) (listing, error)
-	// claim and owns recognise the descendants that start after list was called. See teardown.Plan.
+	// list takes a census, and finds the members in it.
+	list(ctx context.Context, reader Reader) (Listing, error)
+	// claim and owns recognise the members that start after list was called. See teardown.Plan.
 	claim(p *snapshot.Process) fact.Answer
 	owns(pid int) bool
 }
 
-// listing is the descendants in one census.
-type listing struct {
-	census *snapshot.Census
-	// rows are the census rows of the living descendants, with each parent before its children.
-	rows []int
-	// doubt says why there may be more descendants, or is empty.
-	doubt string
+// Listing is the members of a tree in one census.
+type Listing struct {
+	// Census may be nil if there are no Rows.
+	Census *snapshot.Census
+	// Rows are the census rows of the living members, with each parent before its children.
+	Rows []int
+	// Doubt says why there may be more members, or is empty.
+	Doubt string
 	// unsettled says that another census may remove the doubt.
 	unsettled bool
+}
+
+// Members describes each of the rows.
+func (l Listing) Members() (members []outcome.Member) {
+	for _, row := range l.Rows {
+		members = append(members, outcome.MemberOf(&l.Census.Processes[row], l.Census.Time))
+	}
+	return members
+}
+
+// poll is for a system that does not say when a tree is empty. It calls isEmpty from time to time, and more often just
+// after the command's end. It returns true when the command has ended and the tree is empty, or false when stop is closed.
+func (t *Tree) poll(stop <-chan struct{}, isEmpty func() bool) bool {
+	const interval = 250 * time.Millisecond
+	exited, pause := t.Exited, interval
+	for {
+		select {
+		case <-stop:
+			return false
+		case <-exited:
+			exited, pause = nil, time.Millisecond
+		case <-time.After(pause):
+			pause = min(2*pause, interval)
+		}
+		if isEmpty() && exited == nil {
+			return true
+		}
+	}
 }

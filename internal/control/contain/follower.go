@@ -3,9 +3,7 @@ package contain
 import (
 	"bytes"
 	"context"
-	"crypto/rand"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/proctreeexporter/proctree_exporter/internal/control/descent"
@@ -13,83 +11,62 @@ import (
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
 
-// followEvery is the time between two censuses while the command runs.
-const followEvery = 250 * time.Millisecond
-
 // follower is the enclosure of macOS, which cannot keep a descendant from detaching. A process counts as a descendant
 // if a census showed it as the child of a descendant, if its process group has only descendants, or if it has an
 // environment variable that only the command was given. follower makes no system call itself, so its tests run on any
 // system.
 type follower struct {
-	reader  reader
 	timeout time.Duration
 	// arguments is the sysctl kern.procargs2, which returns the arguments and then the environment. For Apple's own
 	// programs, the sysctl leaves the environment out.
 	arguments func(pid int) ([]byte, error)
-	// variable has a random name, so that a run inside another run does not overwrite the outer run's variable.
-	variable string
+	variable  string
+	// parent is the pid of the command's parent, and group is the process group of the caller.
+	parent, group int
 
-	set *descent.Set
-	// err is why the census before the start of the command failed.
-	err error
-	// self and group are the pid and the process group of this process. alone says that the group had no other
-	// process at the start.
-	self, group int
-	alone       bool
+	reader Reader
+	set    *descent.Set
+	// alone says that every orphan in the group is the command's.
+	alone bool
 	// doubts says, by pid, why it is not certain whether a process of the last census descends from the command.
-	doubts   map[int]string
-	followed time.Time
+	doubts map[int]string
 }
 
-// newFollower takes a first census, and records that no process in that census is a descendant.
-func newFollower(ctx context.Context, reader reader, timeout time.Duration, arguments func(pid int) ([]byte, error)) *follower {
-	f := &follower{
-		reader: reader, timeout: timeout, arguments: arguments, variable: "PROCTREE_RUN_" + rand.Text() + "=1",
-		set: descent.New(reader.traits, reader), doubts: map[int]string{},
-	}
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+// begin takes a first census, and records that no process in that census is a descendant. sole says that the caller starts
+// no other process.
+func (f *follower) begin(ctx context.Context, reader Reader, sole bool) error {
+	f.reader, f.set, f.doubts = reader, descent.New(reader.Traits, reader), map[int]string{}
+	ctx, cancel := context.WithTimeout(ctx, f.timeout)
 	defer cancel()
 	census, err := reader.Census(ctx)
 	if err != nil {
-		f.err = err
-		return f
+		return err
 	}
 	f.set.Update(ctx, census, func(*snapshot.Process) fact.Answer { return fact.No })
-	self, _ := census.Index(census.Self)
-	f.self, f.group = census.Self, census.Processes[self].Group
-	f.alone = !slices.ContainsFunc(census.Processes, func(p snapshot.Process) bool { return p.Group == f.group && p.PID != f.self })
-	return f
+	inGroup := 0
+	for i := range census.Processes {
+		if census.Processes[i].Group == f.group {
+			inGroup++
+		}
+	}
+	f.alone = sole && inGroup == 1
+	return nil
 }
 
-func (f *follower) exact() bool   { return false }
-func (f *follower) empty() bool   { return false }
 func (f *follower) owns(int) bool { return false }
 
-func (f *follower) follow(ctx context.Context) time.Duration {
-	if time.Since(f.followed) >= followEvery {
-		ctx, cancel := context.WithTimeout(ctx, f.timeout)
-		defer cancel()
-		_, _ = f.list(ctx, f.reader) // a failure loses only the data of this one census
-		f.followed = time.Now()
-	}
-	return followEvery - time.Since(f.followed)
-}
-
-func (f *follower) list(ctx context.Context, _ reader) (listing, error) {
-	if f.err != nil {
-		return listing{}, f.err
-	}
+func (f *follower) list(ctx context.Context, _ Reader) (Listing, error) {
 	census, err := f.reader.Census(ctx)
 	if err != nil {
-		return listing{}, err
+		return Listing{}, err
 	}
 	clear(f.doubts)
-	l := listing{census: census, rows: f.set.Update(ctx, census, f.judge)}
+	l := Listing{Census: census, Rows: f.set.Update(ctx, census, f.judge)}
 	for row := range census.Processes {
 		if p := &census.Processes[row]; p.Identity().IsZero() {
-			l.doubt, l.unsettled = fmt.Sprintf("pid %d cannot be read, and may be the command's", p.PID), true
+			l.Doubt, l.unsettled = fmt.Sprintf("pid %d cannot be read, and may be the command's", p.PID), true
 		} else if why := f.doubts[p.PID]; why != "" {
-			l.doubt = fmt.Sprintf("%s %s", p.Identity(), why)
+			l.Doubt = fmt.Sprintf("%s %s", p.Identity(), why)
 		}
 	}
 	return l, nil
@@ -122,14 +99,14 @@ func (f *follower) judge(p *snapshot.Process) fact.Answer {
 }
 
 func (f *follower) claim(p *snapshot.Process) fact.Answer {
-	if p.PPID == f.self {
+	if p.PPID == f.parent {
 		return fact.Yes
 	}
 	area, err := f.arguments(p.PID)
 	if err != nil { // for example, the process belongs to another user or is in the middle of an exec
 		return fact.Unknown
 	}
-	marked := bytes.Contains(area, []byte("\x00"+f.variable+"\x00"))
+	marked := bytes.Contains(area, []byte("\x00"+f.variable+"=1\x00"))
 	if marked && p.PPID == 1 && f.launchdMayHaveStarted(p) {
 		f.doubts[p.PID] = "has the command's environment, but launchd may have started it, as for open(1)"
 		return fact.Unknown

@@ -1,7 +1,6 @@
 package contain
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"syscall"
@@ -24,14 +23,15 @@ type mac struct {
 	environments map[int]string
 }
 
-func newMac(t *testing.T, group int, census func() error) *mac {
-	m := &mac{Table: table.Table{T: t, Self: 11, BeforeCensus: census}, environments: map[int]string{}}
+func newMac(t *testing.T, group int, sole bool) *mac {
+	m := &mac{Table: table.Table{T: t, Self: 11}, environments: map[int]string{}}
 	m.Add(1, 0, 1)
 	m.Add(10, 1, 10)
 	m.Add(11, 10, group)
 	traits, err := system.Of(system.MacOS)
 	stage.Must(t, err)
-	m.follower = newFollower(t.Context(), reader{&m.Table, traits}, time.Minute, func(pid int) ([]byte, error) {
+	m.follower = &follower{timeout: time.Minute, variable: newVariable(), parent: 11, group: group}
+	m.arguments = func(pid int) ([]byte, error) {
 		environment, known := m.environments[pid]
 		if !known {
 			t.Errorf("it asked for the arguments of pid %d", pid)
@@ -40,7 +40,8 @@ func newMac(t *testing.T, group int, census func() error) *mac {
 			return nil, syscall.EINVAL
 		}
 		return fmt.Appendf(nil, "\x01\x00\x00\x00/bin/program\x00\x00program\x00%s\x00", environment), nil
-	})
+	}
+	stage.Must(t, m.begin(t.Context(), Reader{&m.Table, traits}, sole))
 	return m
 }
 
@@ -54,21 +55,19 @@ func (m *mac) expect(doubt bool, want ...int) {
 	l, err := m.list(m.T.Context(), m.reader)
 	stage.Must(m.T, err)
 	var got []int
-	for _, row := range l.rows {
-		got = append(got, l.census.Processes[row].PID)
+	for _, row := range l.Rows {
+		got = append(got, l.Census.Processes[row].PID)
 	}
-	if slices.Sort(got); !slices.Equal(got, want) || doubt != (l.doubt != "") {
-		m.T.Errorf("the descendants are %v with the doubt %q, want %v", got, l.doubt, want)
+	if slices.Sort(got); !slices.Equal(got, want) || doubt != (l.Doubt != "") {
+		m.T.Errorf("the descendants are %v with the doubt %q, want %v", got, l.Doubt, want)
 	}
 }
 
 func TestMacKeepsWhatItHasSeen(t *testing.T) {
-	m := newMac(t, 10, nil)
+	m := newMac(t, 10, true)
 	m.Add(12, 11, 10)
 	m.Add(13, 12, 13)
-	if next := m.follow(t.Context()); next > followEvery {
-		t.Errorf("the next census is in %v", next)
-	}
+	m.expect(false, 12, 13)
 	m.Exit(12)
 	m.Add(14, 1, 13) // forked twice by 13, in a group of its own
 	m.expect(false, 13, 14)
@@ -77,23 +76,27 @@ func TestMacKeepsWhatItHasSeen(t *testing.T) {
 }
 
 func TestMacFindsADaemonByItsEnvironment(t *testing.T) {
-	m := newMac(t, 10, nil)
-	m.start(20, 1, 20, "HOME=/\x00"+m.variable)
-	m.start(21, 1, 21, "HOME=/\x00"+newMac(t, 10, nil).variable)
+	m := newMac(t, 10, true)
+	m.start(20, 1, 20, "HOME=/\x00"+m.variable+"=1")
+	m.start(21, 1, 21, "HOME=/\x00"+newMac(t, 10, true).variable+"=1")
 	m.start(22, 1, 22, "refused")
 	m.start(23, 1, 23, "") // this is where it is not exact
 	m.expect(false, 20)
-	m.environments[22] = m.variable
+	m.environments[22] = m.variable + "=1"
 	m.expect(false, 20, 22)
 }
 
 func TestMacJudgesAnOrphanInItsOwnGroup(t *testing.T) {
-	alone := newMac(t, 11, nil)
+	alone := newMac(t, 11, true)
 	alone.start(20, 1, 11, "")
 	alone.start(21, 10, 11, "") // the rest of a pipeline
 	alone.expect(false, 20)
 
-	shared := newMac(t, 10, nil)
+	withOtherChildren := newMac(t, 11, false)
+	withOtherChildren.start(20, 1, 11, "HOME=/")
+	withOtherChildren.expect(false)
+
+	shared := newMac(t, 10, true)
 	shared.start(20, 1, 10, "HOME=/")
 	shared.expect(false)
 	shared.start(21, 1, 10, "")
@@ -102,23 +105,15 @@ func TestMacJudgesAnOrphanInItsOwnGroup(t *testing.T) {
 	shared.expect(false)
 }
 
-func TestMacCannotTellWithoutItsFirstCensus(t *testing.T) {
-	m := newMac(t, 10, func() error { return errors.New("no answer") })
-	m.BeforeCensus = nil
-	if _, err := m.list(t.Context(), m.reader); err == nil || m.empty() {
-		t.Errorf("the error is %v", err)
-	}
-}
-
 func TestMacDoesNotClaimWhatLaunchdOpened(t *testing.T) {
-	m := newMac(t, 10, nil)
-	m.start(20, 1, 20, m.variable)
+	m := newMac(t, 10, true)
+	m.start(20, 1, 20, m.variable+"=1")
 	m.Launched = map[int]bool{20: true}
 	m.expect(true)
 }
 
 func TestMacKeepsADoubtThatPassesToAChild(t *testing.T) {
-	m := newMac(t, 10, nil)
+	m := newMac(t, 10, true)
 	m.start(20, 1, 10, "")
 	m.start(21, 20, 10, "")
 	m.expect(true)
@@ -127,7 +122,7 @@ func TestMacKeepsADoubtThatPassesToAChild(t *testing.T) {
 }
 
 func TestMacCannotTellWhileARowIsUnreadable(t *testing.T) {
-	m := newMac(t, 10, nil)
+	m := newMac(t, 10, true)
 	m.Add(12, 11, 10)
 	m.expect(false, 12)
 	m.Rows[12] = &snapshot.Process{PID: 12, Reason: snapshot.ReasonTimeout}
@@ -135,7 +130,7 @@ func TestMacCannotTellWhileARowIsUnreadable(t *testing.T) {
 }
 
 func TestMacTakesNoNewLeaderForAMemberOfAnOldGroup(t *testing.T) {
-	m := newMac(t, 10, nil)
+	m := newMac(t, 10, true)
 	m.Add(12, 11, 12)
 	m.expect(false, 12)
 	m.start(12, 1, 12, "HOME=/") // the pid is reused

@@ -3,84 +3,161 @@ package contain
 import (
 	"context"
 	"fmt"
+	"os"
+	"os/exec"
 	"slices"
-	"time"
+	"sync"
+	"syscall"
+	"unsafe"
 
 	"golang.org/x/sys/windows"
 
 	"github.com/proctreeexporter/proctree_exporter/internal/control/descent"
 	"github.com/proctreeexporter/proctree_exporter/internal/host/jobobject"
-	"github.com/proctreeexporter/proctree_exporter/internal/output/report"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/fact"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/outcome"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
 
-// job is the enclosure of Windows. The job object has no limit flags, so no member can break away, and the members keep
-// running when this process exits.
-type job struct {
-	handle windows.Handle
-	// err is why the command is not in the job.
-	err error
-}
+const exact = true
+
+// job is the enclosure of Windows. The job object does not allow a member to break away.
+type job struct{ handle windows.Handle }
 
 // assign is AssignProcessToJobObject. Tests replace it, because the call never fails under Wine.
 var assign = windows.AssignProcessToJobObject
 
-func start(_ context.Context, r *run) (*child, enclosure, error) {
-	c := newChild()
-	info, err := startSuspended(r.Command)
-	if err != nil {
-		return nil, nil, err
-	}
-	defer windows.CloseHandle(info.Thread) //nolint:errcheck // cannot fail on an open handle
-	c.watch(info)
+// procResumeProcess needs no handle on the first thread, which os/exec does not keep.
+var procResumeProcess = windows.NewLazySystemDLL("ntdll.dll").NewProc("NtResumeProcess")
 
+// HandedOver returns nil, because Windows needs no guardian.
+func HandedOver() *Tree { return nil }
+
+// Start starts cmd in a job. After Released is closed, the caller must call cmd.Wait.
+func Start(cmd *exec.Cmd, opts Options) (*Tree, error) {
+	var attr syscall.SysProcAttr
+	if cmd.SysProcAttr != nil {
+		attr = *cmd.SysProcAttr
+	}
+	attr.CreationFlags |= windows.CREATE_SUSPENDED
+	cmd.SysProcAttr = &attr
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	t, err := Resume(cmd.Process.Pid, opts)
+	if err != nil {
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+	}
+	return t, err
+}
+
+// Resume puts a process that was created suspended into a job, and then lets it run. The caller must hold a handle on the
+// process, so that the pid is not reused.
+func Resume(pid int, opts Options) (*Tree, error) {
+	const rights = windows.PROCESS_SET_QUOTA | windows.PROCESS_TERMINATE | windows.PROCESS_SUSPEND_RESUME |
+		windows.PROCESS_QUERY_LIMITED_INFORMATION | windows.SYNCHRONIZE
+	process, err := windows.OpenProcess(rights, false, uint32(pid))
+	if err != nil {
+		return nil, os.NewSyscallError("OpenProcess", err)
+	}
+	t, j := newTree(opts), &job{}
+	if err := j.create(process, opts.EndWithCaller); err != nil {
+		t.Uncontained = fmt.Errorf("the command could not join a job object: %w", err)
+	}
+	if t.Process, err = os.FindProcess(pid); err == nil {
+		if status, _, _ := procResumeProcess.Call(uintptr(process)); status != 0 {
+			err = windows.NTStatus(status)
+		}
+	}
+	if err != nil {
+		_, _ = windows.CloseHandle(j.handle), windows.CloseHandle(process)
+		return nil, err
+	}
+
+	stop := make(chan struct{})
+	t.enclosure, t.release = j, sync.OnceFunc(func() { close(stop) })
+	go func() {
+		// None of these calls can fail on an open handle with these rights.
+		_, _ = windows.WaitForSingleObject(process, windows.INFINITE)
+		_ = windows.GetExitCodeProcess(process, &t.exit.Code)
+		_ = windows.CloseHandle(process)
+		close(t.Exited)
+	}()
+	go func() {
+		if t.poll(stop, j.isEmpty) { // a job's notifications can get lost
+			close(t.Empty)
+		}
+		t.mutex.Lock()
+		defer t.mutex.Unlock()
+		_, _ = j.setEndOnClose(false), windows.CloseHandle(j.handle)
+		close(t.Released)
+	}()
+	return t, nil
+}
+
+func (t *Tree) encloseSelf(context.Context, Reader) error {
 	j := &job{}
-	if j.handle, err = windows.CreateJobObject(nil, nil); err == nil {
-		err = assign(j.handle, info.Process)
+	t.enclosure = j
+	return j.create(windows.CurrentProcess(), false)
+}
+
+func (j *job) create(first windows.Handle, endOnClose bool) error {
+	handle, err := windows.CreateJobObject(nil, nil)
+	if err != nil {
+		return err
+	}
+	j.handle = handle
+	if err = j.setEndOnClose(endOnClose); err == nil {
+		err = assign(handle, first)
 	}
 	if err != nil {
-		j.err = fmt.Errorf("the command could not join a job object: %w", err)
+		_, j.handle = windows.CloseHandle(handle), 0
 	}
-	if _, err := windows.ResumeThread(info.Thread); err != nil {
-		c.kill()
-		return nil, nil, err
-	}
-	return c, j, nil
+	return err
 }
 
+// setEndOnClose says whether Windows ends the members when the job's handle is closed, as it is when this process dies.
+func (j *job) setEndOnClose(end bool) error {
+	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
+	if end {
+		limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
+	}
+	_, err := windows.SetInformationJobObject(j.handle, windows.JobObjectExtendedLimitInformation,
+		uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)))
+	return err
+}
+
+// pids leaves out this process, which is in the job of Self.
 func (j *job) pids() ([]int, error) {
-	if j.err != nil {
-		return nil, j.err
+	if j.handle == 0 { // Windows would take 0 for the job that this process is in
+		return nil, windows.ERROR_INVALID_HANDLE
 	}
-	return jobobject.MembersByHandle(j.handle)
+	pids, err := jobobject.MembersByHandle(j.handle)
+	return slices.DeleteFunc(pids, func(pid int) bool { return pid == os.Getpid() }), err
 }
 
-func (j *job) exact() bool                          { return j.err == nil }
-func (j *job) follow(context.Context) time.Duration { return forever }
-func (j *job) owns(int) bool                        { return false }
-
-func (j *job) empty() bool {
+func (j *job) isEmpty() bool {
 	pids, err := j.pids()
 	return err == nil && len(pids) == 0
 }
 
-func (j *job) list(ctx context.Context, reader reader) (listing, error) {
+func (j *job) list(ctx context.Context, reader Reader) (Listing, error) {
 	census, err := reader.Census(ctx)
 	if err != nil {
-		return listing{}, err
+		return Listing{}, err
 	}
 	pids, err := j.pids()
 	if err != nil {
-		return listing{}, err
+		return Listing{}, err
 	}
-	l := listing{census: census}
-	l.rows = descent.New(reader.traits, reader).Update(ctx, census, func(p *snapshot.Process) fact.Answer {
+	l := Listing{Census: census}
+	l.Rows = descent.New(reader.Traits, reader).Update(ctx, census, func(p *snapshot.Process) fact.Answer {
 		return fact.Of(slices.Contains(pids, p.PID))
 	})
 	for _, pid := range pids {
-		if row, listed := census.Index(pid); !listed || census.Processes[row].State != snapshot.Zombie && !slices.Contains(l.rows, row) {
-			l.doubt, l.unsettled = report.UnlistedDescendant, true
+		if row, listed := census.Index(pid); !listed || census.Processes[row].State != snapshot.Zombie && !slices.Contains(l.Rows, row) {
+			l.Doubt, l.unsettled = outcome.UnlistedDescendant, true
 		}
 	}
 	return l, nil
@@ -88,8 +165,7 @@ func (j *job) list(ctx context.Context, reader reader) (listing, error) {
 
 func (j *job) claim(p *snapshot.Process) fact.Answer {
 	pids, err := j.pids()
-	if err != nil {
-		return fact.Unknown
-	}
-	return fact.Of(slices.Contains(pids, p.PID))
+	return fact.If(err == nil, slices.Contains(pids, p.PID))
 }
+
+func (*job) owns(int) bool { return false }

@@ -1,20 +1,15 @@
 package contain
 
 import (
-	"context"
-	"maps"
-	"strings"
+	"os/exec"
 	"testing"
-	"time"
 
 	"golang.org/x/sys/windows"
 
-	"github.com/proctreeexporter/proctree_exporter/internal/config"
 	"github.com/proctreeexporter/proctree_exporter/internal/dev/stage"
-	"github.com/proctreeexporter/proctree_exporter/internal/output/report"
 )
 
-func TestAJobThatCannotBeJoinedIsNotClean(t *testing.T) {
+func TestAJobThatCannotBeJoinedIsNotEmpty(t *testing.T) {
 	defer func() { assign = windows.AssignProcessToJobObject }()
 	assign = func(_, process windows.Handle) error {
 		if event, err := windows.WaitForSingleObject(process, 1000); event != uint32(windows.WAIT_TIMEOUT) {
@@ -22,53 +17,12 @@ func TestAJobThatCannotBeJoinedIsNotClean(t *testing.T) {
 		}
 		return windows.ERROR_ACCESS_DENIED
 	}
-	result, err := Run(t.Context(), Options{Command: []string{"cmd", "/c", "exit", "5"}, Config: &config.Config{}, Timeout: time.Minute})
+	tree, err := Start(exec.Command("cmd", "/c", "exit", "5"), Defaults())
 	stage.Must(t, err)
-	if text := string(result.Report.Text("run")); result.Exit.Code != 5 || result.Report.Exact || !strings.Contains(text, "could not join a job") {
-		t.Errorf("got %+v:\n%s", result, text)
-	}
-}
-
-func TestACancelledJobIsTornDown(t *testing.T) {
-	cmd, await := stage.Under(t, stage.Role{Children: []stage.Role{{}}}, "run")
-	for _, variable := range cmd.Env {
-		if name, value, _ := strings.Cut(variable, "="); name != "" {
-			t.Setenv(name, value)
-		}
-	}
-	ctx, cancel := context.WithCancel(t.Context())
-	defer cancel()
-	results := make(chan Result)
-	go func() {
-		result, err := Run(ctx, Options{Command: cmd.Args[1:], Stop: true, Config: &config.Config{}, Timeout: time.Minute})
-		if err != nil {
-			t.Error(err)
-		}
-		results <- result
-	}()
-	actor := await()
-	cancel()
-	result := <-results
-	killed := map[int]bool{}
-	for _, m := range result.Report.Survivors {
-		killed[m.PID] = m.Outcome == report.OutcomeKilled
-	}
-	if want := map[int]bool{actor.PID: true, actor.Children[0].PID: true}; !maps.Equal(killed, want) || result.Exit.Code != 1 {
-		t.Errorf("got %+v:\n%s", result, result.Report.Text("run"))
-	}
-}
-
-func TestArgumentsKeepTheirQuotes(t *testing.T) {
-	for line, want := range map[string]string{
-		`x.exe run -- cmd /c "a"  b^&c`:           ` /c "a"  b^&c`,
-		`"C:\x y.exe" run -- "C:\a b.exe" "" "c"`: ` "" "c"`,
-		`x.exe run -- a -- a`:                     ` -- a`,
-		`x.exe run -- a`:                          ``,
-	} {
-		args, err := windows.DecomposeCommandLine(line)
-		stage.Must(t, err)
-		if got := rawArguments(line, args[4:]); got != want {
-			t.Errorf("%s gives %q, want %q", line, got, want)
-		}
+	defer tree.Release()
+	exit, err := tree.Exit()
+	stage.Must(t, err)
+	if _, err := tree.List(t.Context(), Reader{}); exit.Code != 5 || tree.Exact() || err == nil {
+		t.Errorf("got %+v, and the list's error is %v", exit, err)
 	}
 }

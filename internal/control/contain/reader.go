@@ -8,28 +8,18 @@ import (
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
 
-// reader reads the processes of this system.
-type reader struct {
+// Reader reads the processes of this system.
+type Reader struct {
 	teardown.Reader
-	traits *system.Traits
+	Traits *system.Traits
 }
 
-// lazyReader opens a reader on first use. A command that leaves no descendant needs no census.
-type lazyReader struct {
-	options snapshot.Options
-	opened  *snapshot.Reader
-}
-
-func (l *lazyReader) open() (reader, error) {
+// OpenReader returns a Reader, and the snapshot.Reader in it, which the caller must close.
+func (o Options) OpenReader() (Reader, *snapshot.Reader, error) {
 	traits, err := system.Of(system.Name(runtime.GOOS))
-	if err == nil && l.opened == nil {
-		l.opened, err = snapshot.Open(l.options)
+	if err != nil {
+		return Reader{}, nil, err
 	}
-	return reader{l.opened, traits}, err
-}
-
-func (l *lazyReader) close() {
-	if l.opened != nil {
-		_ = l.opened.Close() // the reader wrote nothing, so an error loses nothing
-	}
+	opened, err := snapshot.Open(snapshot.Options{Source: o.Source, ProcFS: o.ProcFS})
+	return Reader{opened, traits}, opened, err
 }

@@ -2,96 +2,74 @@ package contain
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
-	"time"
-
-	"golang.org/x/sys/unix"
+	"slices"
+	"strconv"
+	"sync/atomic"
 
 	"github.com/proctreeexporter/proctree_exporter/internal/control/descent"
 	"github.com/proctreeexporter/proctree_exporter/internal/host/kernel"
-	"github.com/proctreeexporter/proctree_exporter/internal/output/report"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/fact"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/outcome"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
 
-// subreaper is the enclosure of Linux. The kernel reparents each orphaned descendant to this process, so the
-// descendants of this process are exactly the command and the processes that descend from it.
+// subreaper is the enclosure of Linux. The kernel reparents each orphaned descendant to the guardian, so the
+// descendants of the guardian are exactly the members.
 type subreaper struct {
 	procFS string
-	// err is why this process is not a subreaper, or says that this process has children other than the command.
-	err error
-	// self and hidePID are from the last census.
-	self    int
-	hidePID bool
+	// pid is the guardian's pid in procFS.
+	pid int
+	// hidePID is from the last census.
+	hidePID atomic.Bool
 }
 
-// start returns no enclosure if it has started a second instance of this program instead of the command.
-func start(_ context.Context, r *run) (*child, enclosure, error) {
-	s := &subreaper{procFS: r.Reader.ProcFS}
-	// This process would also adopt the orphans of a child that it had before its exec. As pid 1, it would adopt the
-	// orphans of the whole pid namespace. A second instance of this program has neither problem.
-	if os.Getpid() == 1 || hasChild(unix.P_ALL, 0) {
-		self, err := os.Executable()
-		if err == nil {
-			c, err := startChild(self, os.Args, os.Environ())
-			return c, nil, err
-		}
-		s.err = fmt.Errorf("this process has other children, and cannot start a second instance of itself: %w", err)
-	} else if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
-		s.err = fmt.Errorf("this process cannot become a subreaper: %w", err)
-	}
-	c, err := startCommand(r.Command, os.Environ())
-	return c, s, err
-}
-
-// hasChild calls waitid, which also sees children that procfs hides. A zombie counts, and is not reaped.
-func hasChild(which, pid int) bool {
-	var info unix.Siginfo
-	return !errors.Is(unix.Waitid(which, pid, &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT|unix.WALL, nil), unix.ECHILD)
-}
-
-func (s *subreaper) exact() bool                          { return s.err == nil }
-func (s *subreaper) follow(context.Context) time.Duration { return forever }
-func (s *subreaper) empty() bool                          { return s.err == nil && !hasChild(unix.P_ALL, 0) }
-
-func (s *subreaper) list(ctx context.Context, reader reader) (listing, error) {
-	if s.err != nil {
-		return listing{}, s.err
-	}
-	lastPID := kernel.LastPID(s.procFS)
-	census, err := reader.Census(ctx)
+func (s *subreaper) list(ctx context.Context, reader Reader) (Listing, error) {
+	l, err := listDescendants(ctx, reader, s.procFS, s)
 	if err != nil {
-		return listing{}, err
+		return l, err
 	}
-	if census.Self == 0 {
-		return listing{}, fmt.Errorf("%s is the procfs of another pid namespace", s.procFS)
-	}
-	s.self, s.hidePID = census.Self, census.HidePID
-	l := listing{census: census, rows: descent.New(reader.traits, reader).Update(ctx, census, s.claim)}
-	if census.HidePID {
-		l.doubt = report.HiddenDescendants
-		return l, nil
-	}
-
-	// Nothing is reaped during the census, so each child that the census has missed still exists.
-	l.unsettled = len(l.rows) == 0
-	kernel.VisitNewPIDs(s.procFS, lastPID, func(pid int) {
-		_, listed := census.Index(pid)
-		l.unsettled = l.unsettled || !listed && s.owns(pid)
-	})
-	if l.unsettled {
-		l.doubt = report.UnlistedDescendant
+	s.hidePID.Store(l.Census.HidePID)
+	if len(l.Rows) == 0 && !l.Census.HidePID { // the guardian exits when it has no child
+		l.Doubt, l.unsettled = outcome.UnlistedDescendant, true
 	}
 	return l, nil
 }
 
 func (s *subreaper) claim(p *snapshot.Process) fact.Answer {
-	return fact.Of(s.self != 0 && p.PPID == s.self)
+	return fact.Of(s.pid != 0 && p.PPID == s.pid)
 }
 
 // owns returns false under hidepid, because a rule may protect a child that no census can list.
 func (s *subreaper) owns(pid int) bool {
-	return s.self == os.Getpid() && !s.hidePID && hasChild(unix.P_PID, pid)
+	status, _ := os.ReadFile(fmt.Sprintf("%s/%d/status", s.procFS, pid))
+	has := func(key string, value int) bool {
+		return slices.Equal(kernel.StatusValues(string(status), key), []string{strconv.Itoa(value)})
+	}
+	return !s.hidePID.Load() && has("PPid", s.pid) && has("Tgid", pid)
+}
+
+// listDescendants finds the processes that an enclosure claims, with their descendants. It also looks at the pids that
+// are too new for the census.
+func listDescendants(ctx context.Context, reader Reader, procFS string, e enclosure) (Listing, error) {
+	lastPID := kernel.LastPID(procFS)
+	census, err := reader.Census(ctx)
+	if err != nil {
+		return Listing{}, err
+	}
+	if census.Self == 0 {
+		return Listing{}, fmt.Errorf("%s is the procfs of another pid namespace", procFS)
+	}
+	l := Listing{Census: census, Rows: descent.New(reader.Traits, reader).Update(ctx, census, e.claim)}
+	if census.HidePID {
+		l.Doubt = outcome.HiddenDescendants
+		return l, nil
+	}
+	kernel.VisitNewPIDs(procFS, lastPID, func(pid int) {
+		if _, listed := census.Index(pid); !listed && !l.unsettled && e.owns(pid) {
+			l.Doubt, l.unsettled = outcome.UnlistedDescendant, true
+		}
+	})
+	return l, nil
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/proctreeexporter/proctree_exporter/internal/dev/stage"
 	"github.com/proctreeexporter/proctree_exporter/internal/dev/table"
-	"github.com/proctreeexporter/proctree_exporter/internal/output/report"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/outcome"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/system"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
@@ -63,14 +63,14 @@ func (m *mac) signal(pid int, a action) error {
 	return nil
 }
 
-func (m *mac) end(ctx context.Context, plan Plan, root int) *report.Stop {
+func (m *mac) end(ctx context.Context, plan Plan, root int) *outcome.Stop {
 	traits, err := system.Of(system.MacOS)
 	stage.Must(m.T, err)
 	plan.Roots, plan.Timeout = []snapshot.Identity{m.Rows[root].Identity()}, time.Minute
 	return end(ctx, m, &byPID{Reader: m, signal: m.signal}, traits, plan)
 }
 
-func (m *mac) expect(doc *report.Stop, sent, outcomes string) {
+func (m *mac) expect(doc *outcome.Stop, sent, outcomes string) {
 	m.T.Helper()
 	var got []string
 	for _, p := range doc.Processes {
@@ -93,8 +93,8 @@ func TestMacFreezesBeforeItAsksOrKills(t *testing.T) {
 	doc := m.end(t.Context(), Plan{}, 20)
 	m.expect(doc, "freeze 20, freeze 21, freeze 22, ask 20, ask 21, ask 22, thaw 22, thaw 21, thaw 20, freeze 21, kill 21",
 		"ended 20, killed 21, ended 22")
-	if !doc.Succeeded() || !strings.Contains(string(doc.Text()), "a pid could be reused") {
-		t.Errorf("the report is:\n%s", doc.Text())
+	if !doc.Succeeded() || !strings.Contains(strings.Join(doc.Notes, ""), "a pid could be reused") {
+		t.Errorf("the report is:\n%+v", doc)
 	}
 }
 
@@ -121,7 +121,7 @@ func TestMacFindsAnOrphanOnlyInAGroupThatStaysTheTrees(t *testing.T) {
 		m.sent = nil
 		m.expect(doc, "", c.want)
 		if doc.Succeeded() != (m.Rows[22] == nil) {
-			t.Errorf("%s: the report is:\n%s", name, doc.Text())
+			t.Errorf("%s: the report is:\n%+v", name, doc)
 		}
 	}
 }
@@ -175,8 +175,8 @@ func TestMacThawsWhatItMayNotKill(t *testing.T) {
 		return nil
 	}
 	doc := m.end(t.Context(), Plan{}, 20)
-	if m.Rows[21].Activity == snapshot.ActivityStopped || doc.Processes[1].Outcome != report.OutcomeDenied {
-		t.Errorf("sent %q:\n%s", m.sent, doc.Text())
+	if m.Rows[21].Activity == snapshot.ActivityStopped || doc.Processes[1].Outcome != outcome.Denied {
+		t.Errorf("sent %q:\n%+v", m.sent, doc)
 	}
 }
 
@@ -190,7 +190,7 @@ func TestAFailedCensusProvesNothing(t *testing.T) {
 	}
 	doc := m.end(t.Context(), Plan{}, 20)
 	if doc.Succeeded() || m.Rows[20] != nil || m.Rows[21] != nil {
-		t.Errorf("sent %q:\n%s", m.sent, doc.Text())
+		t.Errorf("sent %q:\n%+v", m.sent, doc)
 	}
 }
 

@@ -10,8 +10,8 @@ import (
 	"errors"
 
 	"github.com/proctreeexporter/proctree_exporter/internal/control/descent"
-	"github.com/proctreeexporter/proctree_exporter/internal/output/query"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/fact"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/outcome"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
 
@@ -19,7 +19,7 @@ import (
 type Reader interface {
 	Census(ctx context.Context) (*snapshot.Census, error)
 	descent.Prober
-	query.Inspector
+	outcome.Inspector
 }
 
 // action is something that is done to a process.

@@ -87,8 +87,8 @@ func TestWithoutPidfdsItSaysSo(t *testing.T) {
 		traits, err := system.Of(system.Linux)
 		stage.Must(t, err)
 		doc := end(t.Context(), r, c, traits, Plan{Roots: []snapshot.Identity{id}, Grace: time.Hour, Timeout: time.Minute})
-		if !doc.Succeeded() || !strings.Contains(string(doc.Text()), "a pid could be reused") {
-			t.Errorf("the report is:\n%s", doc.Text())
+		if !doc.Succeeded() || !strings.Contains(strings.Join(doc.Notes, ""), "a pid could be reused") {
+			t.Errorf("the report is:\n%+v", doc)
 		}
 		expectVerdict(t, r, id.PID, 0, snapshot.VerdictZombie)
 	})

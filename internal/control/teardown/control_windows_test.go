@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/proctreeexporter/proctree_exporter/internal/dev/stage"
-	"github.com/proctreeexporter/proctree_exporter/internal/output/report"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/outcome"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
 
@@ -49,7 +49,7 @@ func TestDeniedIsNotGone(t *testing.T) {
 	const queryAndWait = 0x101000
 	reader, id := identify(t, stage.StartSuspended(t, queryAndWait).PID)
 	doc := End(t.Context(), reader, Plan{Roots: []snapshot.Identity{id}, Grace: time.Hour, Timeout: time.Minute})
-	if doc.Succeeded() || doc.Processes[0].Outcome != report.OutcomeDenied {
-		t.Errorf("the report is:\n%s", doc.Text())
+	if doc.Succeeded() || doc.Processes[0].Outcome != outcome.Denied {
+		t.Errorf("the report is:\n%+v", doc)
 	}
 }

@@ -6,20 +6,19 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
-	"time"
 
-	"github.com/proctreeexporter/proctree_exporter/internal/output/report"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/outcome"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
 
-func (t *teardown) document(ctx context.Context) *report.Stop {
+func (t *teardown) document(ctx context.Context) *outcome.Stop {
 	if !t.DryRun {
 		for _, m := range t.members.living() {
 			m.settle(m.lastOutcome(ctx.Err() != nil))
 		}
 	}
 	t.addRemarks(ctx)
-	doc := &report.Stop{Time: report.Stamp(time.Now()), DryRun: t.DryRun, Processes: []report.Member{}, Remarks: t.remarks}
+	doc := &outcome.Stop{DryRun: t.DryRun, Processes: []outcome.Member{}, Remarks: t.remarks}
 	for _, m := range t.members.all {
 		doc.Processes = append(doc.Processes, m.Member)
 	}
@@ -27,29 +26,29 @@ func (t *teardown) document(ctx context.Context) *report.Stop {
 }
 
 // lastOutcome returns the outcome of a member that is not proven to have ended.
-func (m *member) lastOutcome(interrupted bool) (report.Outcome, string) {
+func (m *member) lastOutcome(interrupted bool) (outcome.Outcome, string) {
 	switch {
 	case m.frozen && !m.killed:
-		return report.OutcomeSurvived, fmt.Sprintf("it is frozen, and SIGCONT failed: %v", m.err)
+		return outcome.Survived, fmt.Sprintf("it is frozen, and SIGCONT failed: %v", m.err)
 	case errors.Is(m.err, fs.ErrPermission):
-		return report.OutcomeDenied, ""
+		return outcome.Denied, ""
 	case m.unreadable:
-		return report.OutcomeUnverifiable, "it can no longer be read"
+		return outcome.Unverifiable, "it can no longer be read"
 	case m.err != nil:
-		return report.OutcomeSurvived, m.err.Error()
+		return outcome.Survived, m.err.Error()
 	case m.killed:
-		return report.OutcomeSurvived, "it was killed, and has not ended yet"
+		return outcome.Survived, "it was killed, and has not ended yet"
 	case m.triedAsking || !interrupted:
-		return report.OutcomeSurvived, ""
+		return outcome.Survived, ""
 	default:
-		return report.OutcomeRunning, ""
+		return outcome.Running, ""
 	}
 }
 
 // addRemarks says what may be missing from the list of members.
 func (t *teardown) addRemarks(ctx context.Context) {
 	hadTree := slices.ContainsFunc(t.members.all, func(m *member) bool {
-		return m.Name != nil && m.Outcome != report.OutcomeGone && m.Outcome != report.OutcomeRefused
+		return m.Name != nil && m.Outcome != outcome.Gone && m.Outcome != outcome.Refused
 	})
 	if ctx.Err() != nil {
 		t.remarks.Problems = append(t.remarks.Problems, "it was interrupted")
@@ -61,12 +60,15 @@ func (t *teardown) addRemarks(ctx context.Context) {
 		return !p.Known.Has(snapshot.FieldTopology) && p.State != snapshot.Zombie
 	}
 	if hadTree && t.seen.last.HidePID {
-		t.remarks.Problems = append(t.remarks.Problems, report.HiddenDescendants)
+		t.remarks.Problems = append(t.remarks.Problems, outcome.HiddenDescendants)
 	} else if hadTree && slices.ContainsFunc(t.seen.last.Processes, unplaced) {
 		t.remarks.Problems = append(t.remarks.Problems, "some processes cannot be read, and a descendant may be among them")
 	}
 	if hadTree && !t.DryRun && t.Claim == nil {
 		t.remarks.Problems = append(t.remarks.Problems, t.escapes.problems(ctx)...)
+	}
+	if t.Named {
+		t.remarks.Add(t.strays())
 	}
 	if t.signals.swept > 0 {
 		t.remarks.Notes = append(t.remarks.Notes, fmt.Sprintf("%d more were killed that were too new to be listed", t.signals.swept))

@@ -5,9 +5,8 @@ import (
 	"errors"
 
 	"github.com/proctreeexporter/proctree_exporter/internal/control/descent"
-	"github.com/proctreeexporter/proctree_exporter/internal/output/query"
-	"github.com/proctreeexporter/proctree_exporter/internal/output/report"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/fact"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/outcome"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
 
@@ -18,13 +17,13 @@ type finder struct {
 	set     *descent.Set
 	births  *births
 	// extraClaim is the Claim of the plan, and may be nil.
-	extraClaim descent.Claim
-	dryRun     bool
+	extraClaim      descent.Claim
+	dryRun, cmdline bool
 }
 
 // newMembers is what one census added.
 type newMembers struct {
-	all []*report.Member
+	all []*outcome.Member
 	// unmarked counts the members that did not inherit a mark. Their children may have no mark either.
 	unmarked int
 }
@@ -38,13 +37,13 @@ func (f *finder) update(ctx context.Context, census *snapshot.Census) (found new
 		if f.members.has(p.Identity()) {
 			continue
 		}
-		m := f.members.add(query.MemberOf(p, census.Time))
+		m := f.members.add(outcome.MemberOf(p, census.Time))
 		found.all = append(found.all, &m.Member)
 		if f.control.marked(p) != fact.Yes {
 			found.unmarked++
 		}
 		if f.control.vital(p) {
-			m.settle(report.OutcomeRefused, whyVital)
+			m.settle(outcome.Refused, whyVital)
 		} else if !f.dryRun {
 			f.mark(ctx, m)
 		}
@@ -59,7 +58,7 @@ func (f *finder) update(ctx context.Context, census *snapshot.Census) (found new
 func (f *finder) describe(ctx context.Context, found newMembers) {
 	ctx, cancel := f.bound(ctx)
 	defer cancel()
-	query.CompleteMembers(ctx, f.reader, found.all)
+	outcome.Describe(ctx, f.reader, found.all, f.cmdline)
 }
 
 func (f *finder) claim(p *snapshot.Process) fact.Answer {

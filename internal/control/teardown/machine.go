@@ -38,7 +38,6 @@ func (m machine) inspect(ctx context.Context, ids []snapshot.Identity, want snap
 // censuses takes the censuses of a teardown.
 type censuses struct {
 	machine
-	reap func() // may be nil
 	// first is the census in which the roots were chosen, and last is the newest successful census.
 	first, last *snapshot.Census
 	// err and cost are the error and the duration of the last attempt.
@@ -48,9 +47,6 @@ type censuses struct {
 
 // take takes a census, and reports whether the census succeeded.
 func (c *censuses) take(ctx context.Context) bool {
-	if c.reap != nil {
-		c.reap()
-	}
 	ctx, cancel := c.bound(ctx)
 	defer cancel()
 	began := time.Now()

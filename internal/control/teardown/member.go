@@ -5,13 +5,13 @@ import (
 	"io/fs"
 	"slices"
 
-	"github.com/proctreeexporter/proctree_exporter/internal/output/report"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/outcome"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
 
 // member is one process that is to be ended.
 type member struct {
-	report.Member
+	outcome.Member
 	// settled says that the outcome is final: the process has ended, or no signal may be sent to it.
 	settled bool
 
@@ -32,19 +32,19 @@ func (m *member) mayStillEnd() bool { return m.killed || !errors.Is(m.err, fs.Er
 
 // isToBeEnded is false for a root that was refused, or that could not be found.
 func (m *member) isToBeEnded() bool {
-	return !m.settled || m.Outcome == report.OutcomeEnded || m.Outcome == report.OutcomeKilled
+	return !m.settled || m.Outcome == outcome.Ended || m.Outcome == outcome.Killed
 }
 
-func (m *member) settle(outcome report.Outcome, detail string) {
-	m.settled, m.Outcome, m.Detail = true, outcome, detail
+func (m *member) settle(result outcome.Outcome, detail string) {
+	m.settled, m.Outcome, m.Detail = true, result, detail
 }
 
 // noteEnd records that the process is proven to have ended.
 func (m *member) noteEnd() {
 	if m.killed {
-		m.settle(report.OutcomeKilled, "")
+		m.settle(outcome.Killed, "")
 	} else {
-		m.settle(report.OutcomeEnded, "")
+		m.settle(outcome.Ended, "")
 	}
 }
 
@@ -56,7 +56,7 @@ type roster struct {
 
 func newRoster() *roster { return &roster{byIdentity: map[snapshot.Identity]*member{}} }
 
-func (r *roster) add(description report.Member) *member {
+func (r *roster) add(description outcome.Member) *member {
 	m := &member{Member: description}
 	r.all = append(r.all, m)
 	r.byIdentity[m.Identity] = m

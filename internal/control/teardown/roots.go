@@ -4,8 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/proctreeexporter/proctree_exporter/internal/output/query"
-	"github.com/proctreeexporter/proctree_exporter/internal/output/report"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/outcome"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
 
@@ -28,27 +27,27 @@ func (f *finder) chooseRoots(ctx context.Context, seen *censuses, roots, spared 
 		}
 		p := &census.Processes[row]
 		if why := f.refusal(p, census.Self, ancestors); why != "" {
-			f.members.add(query.MemberOf(p, census.Time)).settle(report.OutcomeRefused, why)
+			f.members.add(outcome.MemberOf(p, census.Time)).settle(outcome.Refused, why)
 			continue
 		}
 		if p.State == snapshot.Zombie {
-			f.members.add(query.MemberOf(p, census.Time)).settle(report.OutcomeGone, "it is a zombie, which no signal removes")
+			f.members.add(outcome.MemberOf(p, census.Time)).settle(outcome.Gone, "it is a zombie, which no signal removes")
 		}
 		f.set.Add(id) // on Windows, even a zombie has children
 	}
 }
 
 func (f *finder) settleUnlisted(ctx context.Context, id snapshot.Identity, reused bool) {
-	m := f.members.add(report.Member{PID: id.PID, Identity: id})
+	m := f.members.add(outcome.Member{PID: id.PID, Identity: id})
 	switch err := f.confirm(ctx, id); {
 	case err == nil:
-		m.settle(report.OutcomeUnverifiable, "the census could not read it")
+		m.settle(outcome.Unverifiable, "the census could not read it")
 	case !errors.Is(err, errGone):
-		m.settle(report.OutcomeUnverifiable, err.Error())
+		m.settle(outcome.Unverifiable, err.Error())
 	case reused:
-		m.settle(report.OutcomeGone, "another process has its pid now")
+		m.settle(outcome.Gone, "another process has its pid now")
 	default:
-		m.settle(report.OutcomeGone, "")
+		m.settle(outcome.Gone, "")
 	}
 }
 

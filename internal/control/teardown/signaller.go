@@ -14,14 +14,16 @@ type signaller struct {
 	// neverAsk holds the processes that have a handler for SIGTERM and a spared descendant. The handler might
 	// pass the signal on to that descendant.
 	neverAsk map[snapshot.Identity]bool
+	// askedBefore is the Asked of the plan.
+	askedBefore snapshot.Identity
 	// hurried says that some member is frozen or being killed, so the teardown must not spend time on reading details.
 	hurried bool
 	// swept counts the killed processes that were too new for any census.
 	swept int
 }
 
-func newSignaller(seen *censuses, spared []snapshot.Identity) *signaller {
-	s := &signaller{machine: seen.machine, neverAsk: map[snapshot.Identity]bool{}}
+func newSignaller(seen *censuses, spared []snapshot.Identity, asked snapshot.Identity) *signaller {
+	s := &signaller{machine: seen.machine, neverAsk: map[snapshot.Identity]bool{}, askedBefore: asked}
 	for row := range seen.ancestorsOf(spared) {
 		p := &seen.first.Processes[row]
 		s.neverAsk[p.Identity()] = p.HandlesTerminate
@@ -45,7 +47,7 @@ func (s *signaller) send(ctx context.Context, m *member, a action) error {
 
 func (s *signaller) ask(ctx context.Context, m *member) {
 	m.triedAsking = true
-	m.asked = !s.neverAsk[m.Identity] && s.send(ctx, m, ask) == nil
+	m.asked = m.Identity == s.askedBefore || !s.neverAsk[m.Identity] && s.send(ctx, m, ask) == nil
 	if m.asked && m.stopped && !m.frozen { // another program stopped the member, and a stopped process cannot handle SIGTERM
 		_ = s.send(ctx, m, thaw) // if SIGCONT fails, the member is killed after the grace period
 	}

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/proctreeexporter/proctree_exporter/internal/control/descent"
-	"github.com/proctreeexporter/proctree_exporter/internal/output/report"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/outcome"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/system"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
@@ -30,20 +30,28 @@ const (
 type Plan struct {
 	// Roots are ended with their descendants.
 	Roots []snapshot.Identity
+	// Named says that a user has named the roots. The result then also names the processes that have left their trees.
+	Named bool
 	// Claim, if set, finds more roots in each census. Owns does the same for a pid that is too new for a census. Claim
 	// must find every descendant, because setting Claim turns off the check for escaped processes.
 	Claim descent.Claim
 	Owns  func(pid int) bool
+	// Remaining, if set, reports whether the system knows of a member that is alive, which a census may have missed.
+	Remaining func() bool
+	// Asked is a member that already has a signal to exit. It gets the grace period, and no SIGTERM.
+	Asked snapshot.Identity
 	// Spared processes and their descendants get no signal.
 	Spared []snapshot.Identity
 	// TraceForks follows the members' forks with BPF, if the system permits that.
 	TraceForks bool
-	// Reap, if set, is called before each census.
-	Reap func()
+	// Cmdline adds the command lines to the result.
+	Cmdline bool
 
 	// Grace is the time between SIGTERM and SIGKILL.
-	Grace  time.Duration
-	DryRun bool
+	Grace time.Duration
+	// EndOfGrace, if set, cuts that time short when it is closed.
+	EndOfGrace <-chan struct{}
+	DryRun     bool
 	// Timeout bounds each read.
 	Timeout time.Duration
 	// ProcFS is the procfs that the reader uses, on Linux.
@@ -52,7 +60,7 @@ type Plan struct {
 
 // End carries out a plan. If ctx ends first, End resumes and unmarks the remaining members, and reports the partial
 // result.
-func End(ctx context.Context, reader Reader, plan Plan) *report.Stop {
+func End(ctx context.Context, reader Reader, plan Plan) *outcome.Stop {
 	traits, err := system.Of(system.Name(runtime.GOOS))
 	var c control
 	if err == nil {
@@ -66,8 +74,8 @@ func End(ctx context.Context, reader Reader, plan Plan) *report.Stop {
 }
 
 // notBegun returns the report of a teardown that could not start because of an error.
-func notBegun(dryRun bool, err error) *report.Stop {
-	doc := &report.Stop{Time: report.Stamp(time.Now()), DryRun: dryRun, Processes: []report.Member{}, Remarks: report.NoRemarks()}
+func notBegun(dryRun bool, err error) *outcome.Stop {
+	doc := &outcome.Stop{DryRun: dryRun, Processes: []outcome.Member{}, Remarks: outcome.NoRemarks()}
 	doc.Problems = append(doc.Problems, err.Error())
 	return doc
 }
@@ -80,10 +88,10 @@ type teardown struct {
 	finder  *finder
 	signals *signaller
 	escapes *escapeCheck
-	remarks report.Remarks
+	remarks outcome.Remarks
 }
 
-func end(ctx context.Context, reader Reader, c control, traits *system.Traits, plan Plan) *report.Stop {
+func end(ctx context.Context, reader Reader, c control, traits *system.Traits, plan Plan) *outcome.Stop {
 	forks := &births{alive: map[snapshot.Identity]bool{}}
 	if plan.TraceForks && len(plan.Roots) > 0 && !plan.DryRun {
 		forks.source = traceForks()
@@ -91,15 +99,18 @@ func end(ctx context.Context, reader Reader, c control, traits *system.Traits, p
 	defer forks.close()
 
 	on := machine{reader: reader, control: c, traits: traits, timeout: plan.Timeout}
-	seen := &censuses{machine: on, reap: plan.Reap}
+	seen := &censuses{machine: on}
 	if !seen.take(ctx) {
 		return notBegun(plan.DryRun, fmt.Errorf("the census failed: %w", seen.err))
 	}
 	members := newRoster()
 	t := &teardown{
-		Plan: plan, seen: seen, members: members, remarks: report.NoRemarks(),
-		finder:  &finder{machine: on, members: members, set: descent.New(traits, reader), births: forks, extraClaim: plan.Claim, dryRun: plan.DryRun},
-		signals: newSignaller(seen, plan.Spared),
+		Plan: plan, seen: seen, members: members, remarks: outcome.NoRemarks(),
+		finder: &finder{
+			machine: on, members: members, set: descent.New(traits, reader), births: forks,
+			extraClaim: plan.Claim, dryRun: plan.DryRun, cmdline: plan.Cmdline,
+		},
+		signals: newSignaller(seen, plan.Spared, plan.Asked),
 		escapes: &escapeCheck{machine: on, seen: seen, members: members, births: forks, roots: plan.Roots},
 	}
 	t.finder.chooseRoots(ctx, seen, plan.Roots, plan.Spared)
@@ -140,7 +151,7 @@ func (t *teardown) politely(ctx context.Context) {
 	deadline := time.Now().Add(t.Grace)
 	for pause := time.Millisecond; t.members.anyLiving(func(m *member) bool { return m.asked }) && time.Now().Before(deadline); pause *= 2 {
 		pause = min(pause, maxPause)
-		if !sleep(ctx, min(max(pause, t.seen.cost), time.Until(deadline))) {
+		if !sleep(ctx, t.EndOfGrace, min(max(pause, t.seen.cost), time.Until(deadline))) {
 			return
 		}
 		t.look(ctx)
@@ -168,7 +179,7 @@ func (t *teardown) byForce(ctx context.Context) {
 		case hit > 0:
 			rounds++
 			progress = time.Now()
-		case !t.members.anyLiving((*member).mayStillEnd):
+		case !t.members.anyLiving((*member).mayStillEnd) && (len(living) > 0 || t.Remaining == nil || !t.Remaining()):
 			return
 		case len(living) < left:
 			progress = time.Now()
@@ -178,7 +189,7 @@ func (t *teardown) byForce(ctx context.Context) {
 			pause = min(2*pause, maxPause)
 		}
 		left = len(living)
-		sleep(ctx, pause)
+		sleep(ctx, nil, pause)
 	}
 }
 
@@ -203,7 +214,7 @@ func (t *teardown) gather(ctx context.Context, all bool) {
 		case !waiting:
 			return
 		default:
-			sleep(ctx, time.Millisecond)
+			sleep(ctx, nil, time.Millisecond)
 		}
 	}
 }
@@ -218,9 +229,11 @@ func (t *teardown) restore(ctx context.Context) {
 	t.finder.unmarkAll(ctx)
 }
 
-// sleep reports false if ctx ends first.
-func sleep(ctx context.Context, d time.Duration) bool {
+// sleep reports false if ctx ends or cut is closed first.
+func sleep(ctx context.Context, cut <-chan struct{}, d time.Duration) bool {
 	select {
+	case <-cut:
+		return false
 	case <-ctx.Done():
 		return false
 	case <-time.After(d):

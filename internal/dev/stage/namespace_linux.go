@@ -46,6 +46,8 @@ func inNamespaces(t *testing.T, more uintptr, body func(t *testing.T)) {
 		if err := MountProc(); err != nil {
 			Skip(t, "needs to mount a procfs in a namespace: "+err.Error())
 		}
+		// The tests of stop look for marks, so remove the mark of leaktest.
+		Must(t, unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: unix.RLIM_INFINITY, Max: unix.RLIM_INFINITY}))
 		body(t)
 		return
 	}

@@ -12,7 +12,19 @@ import (
 )
 
 // Main must be called from TestMain. In an actor it plays the role and never returns.
-func Main(m *testing.M) {
+func Main(m *testing.M) { os.Exit(Prepare(m).Run()) }
+
+// Tests is the tests of a package.
+type Tests struct{ m *testing.M }
+
+// Run runs the tests, and removes what they have built.
+func (t Tests) Run() int {
+	defer removeBuilds()
+	return t.m.Run()
+}
+
+// Prepare is the first half of Main.
+func Prepare(m *testing.M) Tests {
 	if script := os.Getenv(roleVariable); script != "" {
 		play(script)
 	}
@@ -22,9 +34,7 @@ func Main(m *testing.M) {
 			signal.Notify(make(chan os.Signal, 1), s)
 		}
 	}
-	code := m.Run()
-	removeBuilds()
-	os.Exit(code)
+	return Tests{m}
 }
 
 // Skip skips a test that this machine cannot run, and says why. Where PROCTREE_NO_SKIP is set, as

@@ -18,7 +18,9 @@ type Class uint8
 // The classes.
 const (
 	Unlisted         Class = iota
+	ConfiguredIgnore       // never an orphan
 	Infrastructure         // never an orphan
+	Multiplexer            // never an orphan, but a leak if run finds it
 	Agent                  // a daemon that is not reported until there are many
 	Daemon                 // abandoned only if no client can reach it any more
 	ConfiguredDaemon       // never abandoned
@@ -28,13 +30,20 @@ const (
 	Undecided
 )
 
+// NeverOrphan reports whether the program is meant to outlive its parent, and is not even listed as an orphan.
+func (c Class) NeverOrphan() bool {
+	return c == ConfiguredIgnore || c == Infrastructure || c == Multiplexer
+}
+
 // IsWorker reports whether the program is of no use without its parent.
 func (c Class) IsWorker() bool { return c == Worker || c == ConfiguredWorker }
 
 // Protection says why a process of this class must not be ended on a guess. It is empty for the other classes.
 func (c Class) Protection() string {
 	return map[Class]string{
-		Infrastructure:   "orphans.ignore or the catalogue lets it stay",
+		ConfiguredIgnore: "orphans.ignore lets it stay",
+		Infrastructure:   "the catalogue lets it stay",
+		Multiplexer:      "the catalogue knows it as a terminal multiplexer",
 		Agent:            "the catalogue knows it as a key agent",
 		Daemon:           "the catalogue knows it as a daemon",
 		ConfiguredDaemon: "orphans.daemons selects it",
@@ -46,7 +55,6 @@ func (c Class) Protection() string {
 type listing struct {
 	selector *config.Selector
 	class    Class
-	builtIn  bool
 }
 
 //go:embed catalogue.yml
@@ -57,9 +65,9 @@ var builtIn = sync.OnceValue(func() (listings []listing) {
 	if err != nil {
 		panic(fmt.Sprint("catalogue.yml: ", err)) // it is part of the program, and the tests read it
 	}
-	for class, name := range []string{Infrastructure: "infrastructure", Agent: "agents", Daemon: "daemons", Worker: "workers"} {
+	for class, name := range []string{Infrastructure: "infrastructure", Multiplexer: "multiplexers", Agent: "agents", Daemon: "daemons", Worker: "workers"} {
 		for _, entry := range classes[name] {
-			listings = append(listings, listing{selector: &entry.Selector, class: Class(class), builtIn: true})
+			listings = append(listings, listing{selector: &entry.Selector, class: Class(class)})
 		}
 	}
 	return listings
@@ -79,7 +87,7 @@ const maxCachedNames = 1024
 // NewCatalogue joins the lists of a config with the built-in ones. The config's come first, and so win.
 func NewCatalogue(traits *system.Traits, c *config.Config) *Catalogue {
 	var listings []listing
-	for class, selectors := range [][]config.Selector{Infrastructure: c.Ignore, ConfiguredDaemon: c.Daemons, ConfiguredWorker: c.Workers} {
+	for class, selectors := range [][]config.Selector{ConfiguredIgnore: c.Ignore, ConfiguredDaemon: c.Daemons, ConfiguredWorker: c.Workers} {
 		for i := range selectors {
 			listings = append(listings, listing{selector: &selectors[i], class: Class(class)})
 		}
@@ -100,8 +108,8 @@ func (c *Catalogue) Classify(p *match.Process) (Class, snapshot.Field) {
 		case answer == fact.No:
 		case answer == fact.Yes && (class == Unlisted || !l.class.IsWorker()):
 			return l.class, 0
-		case l.class == Infrastructure && l.builtIn && c.traits.OneOf(l.selector.Comm, p.Name):
-			return Infrastructure, 0 // its name fits, and the system's own processes often refuse to be read
+		case (l.class == Infrastructure || l.class == Multiplexer) && c.traits.OneOf(l.selector.Comm, p.Name):
+			return l.class, 0 // its name fits, and the system's own processes often refuse to be read
 		case !l.class.IsWorker():
 			class = Undecided
 		}

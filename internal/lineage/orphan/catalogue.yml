@@ -4,16 +4,6 @@
 
 # Never an orphan. What leaks out of these is judged alone.
 infrastructure:
-  - reason: The server of a terminal multiplexer outlives its clients by design.
-    comm: ["tmux: server", mosh-server, dtach, abduco]
-  - reason: On macOS the tmux server cannot rename itself.
-    comm: [tmux]
-  - reason: The server of screen. Its clients have the same name.
-    comm: [screen, SCREEN]
-    cmdline: ['^SCREEN\b']
-  - reason: The server of zellij. Its clients have the same name.
-    comm: [zellij]
-    cmdline: [' --server\b']
   - reason: A shared ssh connection stays for the next client.
     comm: [ssh]
     cmdline: ['^ssh: .* \[mux\]']
@@ -55,6 +45,19 @@ infrastructure:
       - '%SystemRoot%\System32\explorer.exe'
       - '%SystemRoot%\explorer.exe'
 
+# The same, but the run command counts these as leaks.
+multiplexers:
+  - reason: The server of a terminal multiplexer outlives its clients by design.
+    comm: ["tmux: server", mosh-server, dtach, abduco]
+  - reason: On macOS the tmux server cannot rename itself.
+    comm: [tmux]
+  - reason: The server of screen. Its clients have the same name.
+    comm: [screen, SCREEN]
+    cmdline: ['^SCREEN\b']
+  - reason: The server of zellij. Its clients have the same name.
+    comm: [zellij]
+    cmdline: [' --server\b']
+
 # Daemons that are not reported until one user has 20 of them, or their sockets are deleted.
 agents:
   - reason: A key agent stays for later logins.
@@ -81,6 +84,9 @@ daemons:
     cmdline: ['fork-server']
   - reason: sccache's server outlives the compiler call that first needed it.
     comm: [sccache]
+  - reason: git packs a repository, and watches its files, in the background. To end it may leave a lock file.
+    comm: [git]
+    cmdline: ['git(\.exe)?"? (gc|maintenance run) .*--(auto|detach)\b|git(\.exe)?"? fsmonitor--daemon run']
 
 # Abandoned when they are orphaned, unless nohup or an interactive shell let them stay.
 workers:

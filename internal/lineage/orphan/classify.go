@@ -40,7 +40,7 @@ func (f *Finder) classOf(c *records.Census, row int) (Class, snapshot.Field) {
 	p := c.Subject(row)
 	p.Tree = f.suspects[c.Records[row]].tree
 	class, missing := f.catalogue.Classify(&p)
-	if missing != 0 || class == Infrastructure {
+	if missing != 0 || class.NeverOrphan() {
 		return class, missing
 	}
 	if class == Agent && !p.Asked.Has(snapshot.FieldUser) {
@@ -97,7 +97,7 @@ func (f *Finder) reported(ctx context.Context, c *records.Census, rows []int) (o
 	f.readHoldings(ctx, c, due)
 	for _, row := range rows {
 		s := f.suspects[c.Records[row]]
-		if s.class != Infrastructure && (s.class != Agent || agents[s.user] >= Pile || s.holding.outOfReach()) {
+		if !s.class.NeverOrphan() && (s.class != Agent || agents[s.user] >= Pile || s.holding.outOfReach()) {
 			orphans = append(orphans, row)
 		}
 	}

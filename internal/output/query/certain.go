@@ -106,7 +106,7 @@ func (c *certainty) doubt(tree *orphan.Tree) string {
 	}
 	harmless := func(row int) bool {
 		other := c.treeOf[row]
-		return other != nil && c.doubts[other] == "" || c.view.Protected[row] == orphan.Infrastructure
+		return other != nil && c.doubts[other] == "" || c.view.Protected[row].NeverOrphan()
 	}
 	for _, row := range tree.Members {
 		subject := tree.Subject(c.view.Census, row)

@@ -1,11 +1,11 @@
 package query
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage/summary"
 	"github.com/proctreeexporter/proctree_exporter/internal/output/report"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/outcome"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
 
@@ -25,7 +25,7 @@ func holdsOf(members []snapshot.Details, showPaths bool) *report.Holds {
 	}
 
 	h := &report.Holds{Partial: ofSome != ofAll, Directory: directoryOf(members, showPaths)}
-	if ports := portsOf(members); len(ports) > 0 || ofAll.Has(snapshot.FieldPorts) {
+	if ports := outcome.PortsOf(members...); len(ports) > 0 || ofAll.Has(snapshot.FieldPorts) {
 		h.Ports = ports[:min(len(ports), maxHeld)]
 		h.UnlistedPorts = len(ports) - len(h.Ports)
 	}
@@ -41,22 +41,6 @@ func holdsOf(members []snapshot.Details, showPaths bool) *report.Holds {
 	files := deletedFilesOf(members)
 	h.DeletedFiles = report.Known(files, files.Count > 0 || ofAll.Has(snapshot.FieldFiles))
 	return h
-}
-
-// portsOf lists TCP before UDP, and the lowest ports first, so that a cut list keeps those that servers use.
-func portsOf(members []snapshot.Details) []report.Port {
-	ports := []report.Port{}
-	for i := range members {
-		if members[i].Known.Has(snapshot.FieldPorts) {
-			for _, p := range members[i].Ports {
-				ports = append(ports, report.Port{Protocol: p.Protocol, Address: p.Address.Addr(), Port: p.Address.Port()})
-			}
-		}
-	}
-	slices.SortFunc(ports, func(a, b report.Port) int {
-		return cmp.Or(cmp.Compare(a.Protocol, b.Protocol), cmp.Compare(a.Port, b.Port), a.Address.Compare(b.Address))
-	})
-	return slices.Compact(ports)
 }
 
 func locksOf(members []snapshot.Details) (paths []string) {

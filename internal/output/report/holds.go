@@ -2,29 +2,23 @@ package report
 
 import (
 	"fmt"
-	"net/netip"
 	"strings"
+
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/outcome"
 )
 
 // Holds is what the members of an orphaned tree keep from others. A nil part is not known.
 type Holds struct {
 	// The Unlisted counts are of the entries that a list lacks: it was cut, or a path is hidden or too deep to read.
-	Ports         []Port        `json:"ports,omitzero"`
-	UnlistedPorts int           `json:"unlisted_ports,omitempty"`
-	Locks         []string      `json:"locks,omitzero"`
-	UnlistedLocks int           `json:"unlisted_locks,omitempty"`
-	DeletedFiles  *DeletedFiles `json:"deleted_files,omitempty"`
+	Ports         []outcome.Port `json:"ports,omitzero"`
+	UnlistedPorts int            `json:"unlisted_ports,omitempty"`
+	Locks         []string       `json:"locks,omitzero"`
+	UnlistedLocks int            `json:"unlisted_locks,omitempty"`
+	DeletedFiles  *DeletedFiles  `json:"deleted_files,omitempty"`
 	// Directory is the first working directory in the tree that is deleted, or else that of the root.
 	Directory *Directory `json:"directory,omitempty"`
 	// Partial says that some members were read and others were not, so the tree may hold more.
 	Partial bool `json:"partial,omitempty"`
-}
-
-// Port is a listening TCP socket, or a UDP socket that has no peer.
-type Port struct {
-	Protocol string     `json:"protocol"`
-	Address  netip.Addr `json:"address"`
-	Port     uint16     `json:"port"`
 }
 
 // DeletedFiles sums up the open files that have no name any more.
@@ -49,11 +43,7 @@ func (h *Holds) lines() (lines []string) {
 			lines = append(lines, title+": "+strings.Join(entries, ", "))
 		}
 	}
-	var ports []string
-	for _, p := range h.Ports {
-		ports = append(ports, fmt.Sprint(p.Protocol, " ", netip.AddrPortFrom(p.Address, p.Port)))
-	}
-	list("ports", ports, h.UnlistedPorts)
+	list("ports", portNames(h.Ports), h.UnlistedPorts)
 	list("locks", h.Locks, h.UnlistedLocks)
 	if files := orZero(h.DeletedFiles); files.Count > 0 {
 		lines = append(lines, fmt.Sprintf("deleted files: %d (%s)", files.Count, size(&files.Bytes)))
@@ -68,4 +58,11 @@ func (h *Holds) lines() (lines []string) {
 		lines = append(lines, "it may hold more: some of its processes could not be read")
 	}
 	return lines
+}
+
+func portNames(ports []outcome.Port) (names []string) {
+	for _, p := range ports {
+		names = append(names, p.String())
+	}
+	return names
 }

@@ -4,66 +4,111 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage/summary"
-	"github.com/proctreeexporter/proctree_exporter/snapshot"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/outcome"
 )
 
-// Outcome is what became of a process that run or stop dealt with.
-type Outcome string
-
-// The outcomes.
-const (
-	OutcomeRunning      Outcome = "running"      // no attempt was made to end the process
-	OutcomeIgnored      Outcome = "ignored"      // the config or the catalogue allows the process to keep running
-	OutcomeSpared       Outcome = "spared"       // ending the process might harm a process that must keep running
-	OutcomeEnded        Outcome = "ended"        // without force
-	OutcomeKilled       Outcome = "killed"       // by force
-	OutcomeGone         Outcome = "gone"         // the process had already ended
-	OutcomeRefused      Outcome = "refused"      // the process must never be ended
-	OutcomeDenied       Outcome = "denied"       // the system does not let this user end the process
-	OutcomeSurvived     Outcome = "survived"     // the process is still alive
-	OutcomeUnverifiable Outcome = "unverifiable" // the process may still be alive
-)
-
-// Over reports whether the process is proven to have ended.
-func (o Outcome) Over() bool { return o == OutcomeEnded || o == OutcomeKilled || o == OutcomeGone }
-
-// Member is a process that the run or stop command dealt with, as it was when the command found it.
-type Member struct {
-	PID           int               `json:"pid"`
-	PPID          *int              `json:"ppid"`
-	Identity      snapshot.Identity `json:"identity"`
-	Name          *string           `json:"name"`
-	Program       *string           `json:"program"`
-	Started       *time.Time        `json:"start_time"`
-	AgeSeconds    *float64          `json:"age_seconds"`
-	ResidentBytes *uint64           `json:"resident_bytes"`
-	Outcome       Outcome           `json:"outcome"`
-	// Detail is free text that explains Outcome.
-	Detail string `json:"detail,omitempty"`
+// memberRow is one row of the table of run and stop: a process, and the processes like it that are folded into it.
+type memberRow struct {
+	outcome.Member
+	count    int
+	children []*memberRow
 }
 
-// Member describes a process of a census that was taken at the given time.
-func (p *Process) Member(id snapshot.Identity, now time.Time) Member {
-	return Member{
-		PID: p.PID, PPID: p.PPID, Identity: id, Name: p.Name, Program: p.Program, Started: p.Started,
-		AgeSeconds:    Known(float64(max(now.Sub(orZero(p.Started)), 0).Milliseconds())/1000, p.Started != nil),
-		ResidentBytes: p.ResidentBytes, Outcome: OutcomeRunning,
-	}
-}
-
-// Identities lists the identity of each member.
-func Identities(members []Member) (ids []snapshot.Identity) {
+// memberTrees links the members to their parents, and folds the rows. A parent must come before its children.
+func memberTrees(members []outcome.Member) []*memberRow {
+	top, byPID := &memberRow{}, map[int]*memberRow{}
 	for _, m := range members {
-		ids = append(ids, m.Identity)
+		row, parent := &memberRow{Member: m, count: 1}, cmp.Or(byPID[orZero(m.PPID)], top)
+		parent.children, byPID[m.PID] = append(parent.children, row), row
 	}
-	return ids
+	top.fold()
+	return top.children
 }
 
-// writeMembers writes a table with one line for each member.
-func writeMembers(out *bytes.Buffer, members []Member) {
+// likeness is equal for the rows that run the same program, and had the same outcome.
+func (r *memberRow) likeness() string {
+	return fmt.Sprintf("%q %s", orZero(r.Program), r.Outcome)
+}
+
+// fold merges two or more descendants that run a row's own program into that row, as the processes of a browser do. It
+// then merges the childless children that show the same facts, as the workers of a pool do.
+func (r *memberRow) fold() {
+	if same, others := r.splitDescendants(); len(same)+1 >= foldFrom {
+		r.children = others
+		r.absorb(same)
+	}
+	facts := func(c *memberRow) string {
+		return fmt.Sprintf("%s %q %q %q %v", c.likeness(), c.Detail, c.Directory, c.Cmdline, c.Ports)
+	}
+	alike := map[string][]*memberRow{}
+	for _, c := range r.children {
+		if len(c.children) == 0 && c.Program != nil {
+			alike[facts(c)] = append(alike[facts(c)], c)
+		}
+		c.fold()
+	}
+	for _, group := range alike {
+		if len(group) >= foldFrom {
+			group[0].absorb(group[1:])
+		}
+	}
+	r.children = slices.DeleteFunc(r.children, func(c *memberRow) bool { return c.count == 0 })
+}
+
+// splitDescendants returns the descendants that are like the row, and the other children of the row and of those.
+func (r *memberRow) splitDescendants() (same, others []*memberRow) {
+	for queue := slices.Clone(r.children); len(queue) > 0; queue = queue[1:] {
+		if c := queue[0]; c.likeness() == r.likeness() {
+			same, queue = append(same, c), append(queue, c.children...)
+		} else {
+			others = append(others, c)
+		}
+	}
+	return same, others
+}
+
+func (r *memberRow) absorb(rows []*memberRow) {
+	for _, other := range rows {
+		r.count, other.count = r.count+other.count, 0
+		if r.ResidentBytes != nil {
+			r.ResidentBytes = new(*r.ResidentBytes + orZero(other.ResidentBytes))
+		}
+		for _, port := range other.Ports {
+			if !slices.Contains(r.Ports, port) {
+				r.Ports = append(slices.Clip(r.Ports), port)
+			}
+		}
+	}
+}
+
+// lines returns the row's program, and then the facts that identify the process.
+func (r *memberRow) lines(parent *memberRow) []string {
+	lines := []string{cmp.Or(orZero(r.Program), summary.Unknown)}
+	if r.count > 1 {
+		lines[0] = fmt.Sprintf("%d × %s", r.count, lines[0])
+	}
+	if r.Detail != "" {
+		lines[0] += " (" + r.Detail + ")"
+	}
+	if r.Cmdline != "" {
+		lines = append(lines, "  command: "+r.Cmdline)
+	}
+	if r.Directory != "" && r.Directory != parent.Directory {
+		lines = append(lines, "  directory: "+r.Directory)
+	}
+	if ports := portNames(r.Ports); len(ports) > 0 {
+		lines = append(lines, "  ports: "+strings.Join(ports, ", "))
+	}
+	return lines
+}
+
+// writeMembers writes a table of the members, with each child indented under its parent.
+func writeMembers(out *bytes.Buffer, members []outcome.Member) {
 	if len(members) == 0 {
 		return
 	}
@@ -71,43 +116,27 @@ func writeMembers(out *bytes.Buffer, members []Member) {
 	for _, m := range members {
 		identityWidth, outcomeWidth = max(identityWidth, len(m.Identity.String())), max(outcomeWidth, len(m.Outcome))
 	}
-	line := func(outcome Outcome, identity, age, memory, program string) {
-		fmt.Fprintf(out, "%-*s  %-*s %7s %9s  %s\n", outcomeWidth, outcome, identityWidth, identity, age, memory, Printable(program))
+	line := func(result outcome.Outcome, identity, age, memory, text string) {
+		fmt.Fprintf(out, "%-*s  %-*s %7s %9s  %s\n", outcomeWidth, result, identityWidth, identity, age, memory, Printable(text))
 	}
 	line("OUTCOME", "IDENTITY", "AGE", "MEMORY", "PROGRAM")
-	for _, m := range members {
-		program := cmp.Or(orZero(m.Program), summary.Unknown)
-		if m.Detail != "" {
-			program += " (" + m.Detail + ")"
+
+	var write func(parent *memberRow, indent, branch string)
+	write = func(parent *memberRow, indent, branch string) {
+		for _, r := range parent.children {
+			lines, below := r.lines(parent), indent+strings.Repeat(" ", len([]rune(branch)))
+			found := orZero(r.Started).Add(time.Duration(orZero(r.AgeSeconds) * float64(time.Second)))
+			line(r.Outcome, r.Identity.String(), age(r.Started, found), size(r.ResidentBytes), indent+branch+lines[0])
+			for _, fact := range lines[1:] {
+				line("", "", "", "", below+fact)
+			}
+			write(r, below, "└─ ")
 		}
-		found := orZero(m.Started).Add(time.Duration(orZero(m.AgeSeconds) * float64(time.Second)))
-		line(m.Outcome, m.Identity.String(), age(m.Started, found), size(m.ResidentBytes), program)
 	}
+	write(&memberRow{children: memberTrees(members)}, "", "")
 }
 
-// Remarks are the messages of the run and stop commands that are not about a single process.
-type Remarks struct {
-	// Problems say why some process may be missing from the document.
-	Problems []string `json:"problems"`
-	// Notes are for information, and do not affect the exit code.
-	Notes []string `json:"notes"`
-}
-
-// HiddenDescendants is the problem of a tree that was read under hidepid.
-const HiddenDescendants = "hidepid hides the processes of other users, and a descendant may be among them"
-
-// UnlistedDescendant is the problem of a census that has missed a process which the system knows of.
-const UnlistedDescendant = "a descendant is alive that no census lists"
-
-// NoRemarks returns Remarks with empty lists, which JSON writes as [] and not as null.
-func NoRemarks() Remarks { return Remarks{Problems: []string{}, Notes: []string{}} }
-
-// Add appends more remarks.
-func (r *Remarks) Add(more Remarks) {
-	r.Problems, r.Notes = append(r.Problems, more.Problems...), append(r.Notes, more.Notes...)
-}
-
-func (r *Remarks) write(out *bytes.Buffer, prefix string) {
+func writeRemarks(out *bytes.Buffer, r outcome.Remarks, prefix string) {
 	for _, problem := range r.Problems {
 		fmt.Fprintf(out, "%scould not tell: %s\n", prefix, Printable(problem))
 	}

@@ -3,44 +3,34 @@ package report
 import (
 	"bytes"
 	"fmt"
-	"slices"
 	"time"
+
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/outcome"
 )
 
 // Stop is the document of an attempt to end some trees.
 type Stop struct {
 	Origin
-	Time   time.Time `json:"time"`
-	DryRun bool      `json:"dry_run"`
-	// Processes is in the order in which they were found, so a parent comes before its children.
-	Processes []Member `json:"processes"`
-	Remarks
-}
-
-// Succeeded reports whether every process that was not spared is proven gone, and there were no problems.
-// For a dry run, it reports whether no obstacle was seen.
-func (s *Stop) Succeeded() bool {
-	return len(s.Problems) == 0 && !slices.ContainsFunc(s.Processes, func(m Member) bool {
-		return !m.Outcome.Over() && m.Outcome != OutcomeSpared && (!s.DryRun || m.Outcome != OutcomeRunning)
-	})
+	Time time.Time `json:"time"`
+	outcome.Stop
 }
 
 // Text is a table of the processes, and a summary.
 func (s *Stop) Text() []byte {
 	var out bytes.Buffer
 	writeMembers(&out, s.Processes)
-	s.write(&out, "")
-	count := map[Outcome]int{}
+	writeRemarks(&out, s.Remarks, "")
+	count := map[outcome.Outcome]int{}
 	for _, m := range s.Processes {
 		count[m.Outcome]++
 	}
-	over, spared := count[OutcomeEnded]+count[OutcomeKilled]+count[OutcomeGone], ""
-	if n := count[OutcomeSpared]; n > 0 {
+	over, spared := count[outcome.Ended]+count[outcome.Killed]+count[outcome.Gone], ""
+	if n := count[outcome.Spared]; n > 0 {
 		spared = fmt.Sprintf("; %d spared", n)
 	}
-	switch toEnd := len(s.Processes) - count[OutcomeSpared]; {
+	switch toEnd := len(s.Processes) - count[outcome.Spared]; {
 	case s.DryRun:
-		fmt.Fprintf(&out, "dry run: would end %s%s\n", countOfProcesses(count[OutcomeRunning]), spared)
+		fmt.Fprintf(&out, "dry run: would end %s%s\n", countOfProcesses(count[outcome.Running]), spared)
 	case toEnd > 0 && len(s.Problems) > 0:
 		fmt.Fprintf(&out, "%d of %s ended%s, but there may be more\n", over, countOfProcesses(toEnd), spared)
 	case toEnd > 0:

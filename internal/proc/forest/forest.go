@@ -70,20 +70,10 @@ func (f *Forest) link(c *snapshot.Census, traits *system.Traits) {
 			continue
 		}
 		// A process that is younger than the child is not its parent. It has only reused the parent's pid.
-		if traits.ParentMayBeYounger || !younger(&c.Processes[found], p) {
+		if traits.ParentMayBeYounger || !c.Processes[found].CreatedAfter(p) {
 			f.parent[row] = int32(found)
 		}
 	}
-}
-
-// younger reports whether a is known to have been created after b. Windows dates a process by the wall
-// clock, which can step back, so its sequence numbers are the better order.
-func younger(a, b *snapshot.Process) bool {
-	both := a.Known & b.Known
-	if both.Has(snapshot.FieldSequence) {
-		return a.Sequence > b.Sequence
-	}
-	return both.Has(snapshot.FieldIdentity) && a.Start > b.Start
 }
 
 // breakCycles cuts one link of each cycle. Reused pids with equal start times can make them.

@@ -131,6 +131,13 @@ func (l *Links) WritesFile(row int) bool {
 	return slices.ContainsFunc(l.channels[row], func(c snapshot.Channel) bool { return c.Kind == snapshot.OutputFile && c.FD > stderr })
 }
 
+// Holds reports whether a row can write to one of these pipes or Unix sockets, which are named by their inodes.
+func (l *Links) Holds(row int, inodes []uint64) bool {
+	return slices.ContainsFunc(l.channels[row], func(c snapshot.Channel) bool {
+		return (c.Kind == snapshot.PipeWriter || endOf(c).kind == snapshot.UnixPair) && slices.Contains(inodes, c.Here)
+	})
+}
+
 // Listens reports whether a client could connect to a row.
 func (l *Links) Listens(row int) bool {
 	return slices.ContainsFunc(l.channels[row], func(c snapshot.Channel) bool {

@@ -1,4 +1,4 @@
-package contain
+package runner
 
 import (
 	"context"
@@ -25,8 +25,8 @@ func openOwners(ctx context.Context, podLogs string, f *findings) *owners {
 	}
 	byPID, asOf := o.Services(ctx)
 	o.servicesUnknown = asOf.IsZero()
-	for row, listed := f.census.Index(os.Getpid()); listed && row != forest.None && o.service == ""; row = f.forest.Parent(row) {
-		o.service = byPID[f.census.Processes[row].PID]
+	for row, listed := f.Census.Index(os.Getpid()); listed && row != forest.None && o.service == ""; row = f.forest.Parent(row) {
+		o.service = byPID[f.Census.Processes[row].PID]
 	}
 	return o
 }

@@ -1,28 +1,24 @@
-package contain
+package runner
 
 import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
+	"github.com/proctreeexporter/proctree_exporter/internal/control/contain"
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage/orphan"
-	"github.com/proctreeexporter/proctree_exporter/internal/output/query"
-	"github.com/proctreeexporter/proctree_exporter/internal/output/report"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/fact"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/forest"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/match"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/outcome"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/program"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/system"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
 
-// settleAttempts is the most censuses that findSettled takes while the tree keeps changing.
-const settleAttempts = 10
-
 // findings is what one census found of the descendants.
 type findings struct {
-	listing
+	contain.Listing
 	traits *system.Traits
 	forest *forest.Forest
 	// command is the pid that the command has or had.
@@ -30,91 +26,84 @@ type findings struct {
 	starters []starter
 	// counted are the survivors. ignored are the processes that a rule selects or may select, their descendants, and
 	// the processes that they need.
-	counted, ignored []report.Member
-	problems         []string
+	counted, ignored []outcome.Member
+	// spared are the survivors that must not be ended.
+	spared   map[snapshot.Identity]bool
+	problems []string
 }
 
 func (f *findings) clean() bool { return len(f.counted) == 0 && len(f.problems) == 0 }
 
-// findSettled repeats the census while the census may have missed a descendant.
-func (r *run) findSettled(ctx context.Context) *findings {
-	for attempt := 1; ; attempt++ {
-		found := r.find(ctx)
-		if !found.unsettled || attempt == settleAttempts {
-			return found
-		}
-		r.child.wait(ctx, time.Duration(attempt)*time.Millisecond)
-		if r.enclosure.empty() {
-			return &findings{}
-		}
-	}
-}
-
 func (r *run) find(ctx context.Context) *findings {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), r.Timeout)
-	defer cancel()
-	found := &findings{command: r.child.pid}
-	reader, err := r.census.open()
-	if err == nil {
-		found.listing, err = r.enclosure.list(ctx, reader)
-	}
-	if err != nil {
-		found.problems = []string{fmt.Sprint("the descendants cannot be listed: ", err)}
+	found := &findings{command: r.tree.Process.Pid, spared: map[snapshot.Identity]bool{}}
+	if contain.Closed(r.tree.Empty) {
 		return found
 	}
-	if found.doubt != "" {
-		found.problems = []string{found.doubt}
+	err := r.open()
+	if err == nil {
+		found.Listing, err = r.tree.List(ctx, r.reader)
 	}
-	found.traits, found.forest = reader.traits, forest.New(found.census, reader.traits)
-	r.sort(ctx, reader, found)
+	switch {
+	case contain.Closed(r.tree.Empty):
+		return found
+	case err != nil:
+		found.problems = []string{fmt.Sprint("the descendants cannot be listed: ", err)}
+		return found
+	case found.Doubt != "":
+		found.problems = []string{found.Doubt}
+	}
+	found.traits, found.forest = r.reader.Traits, forest.New(found.Census, r.reader.Traits)
+	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
+	defer cancel()
+	r.sort(ctx, found)
 	return found
 }
 
 // sort divides the rows into counted and ignored processes. No rule protects the command itself.
-func (r *run) sort(ctx context.Context, reader reader, f *findings) {
-	catalogue := orphan.NewCatalogue(reader.traits, r.Config)
+func (r *run) sort(ctx context.Context, f *findings) {
+	catalogue := orphan.NewCatalogue(f.traits, r.Config)
 	classes := map[int]orphan.Class{}
-	candidates := slices.DeleteFunc(slices.Clone(f.rows), func(row int) bool { return r.child.exit == nil && f.census.Processes[row].PID == f.command })
+	running := !contain.Closed(r.tree.Exited)
+	candidates := slices.DeleteFunc(slices.Clone(f.Rows), func(row int) bool { return running && f.Census.Processes[row].PID == f.command })
 	var owners *owners
 	if r.Config.SelectsOwners {
 		owners = openOwners(ctx, r.PodLogs, f)
 		defer owners.Close()
 	}
 	for _, row := range candidates {
-		classes[row] = f.classify(ctx, reader, catalogue, owners, row)
+		classes[row] = f.classify(ctx, r.reader, catalogue, owners, row)
 	}
-	ignored, spared := r.whatStays(ctx, reader, f, candidates, classes)
-	for _, row := range f.rows {
-		m := query.MemberOf(&f.census.Processes[row], f.census.Time)
+	ignored, spared := r.whatStays(ctx, f, candidates, classes)
+	for _, row := range f.Rows {
+		m := outcome.MemberOf(&f.Census.Processes[row], f.Census.Time)
 		m.Detail = spared[row].Why
 		if ignored[row].Why == "" {
-			if r.Stop && m.Detail != "" {
-				m.Outcome = report.OutcomeSpared
-			}
-			f.counted = append(f.counted, m)
+			f.counted, f.spared[m.Identity] = append(f.counted, m), m.Detail != ""
 			continue
 		}
-		m.Outcome = report.OutcomeIgnored
+		m.Outcome = outcome.Ignored
 		if classes[row] == orphan.Undecided && ignored[f.forest.Parent(row)].Why == "" {
-			m.Outcome = report.OutcomeUnverifiable
+			m.Outcome = outcome.Unverifiable
 			f.problems = append(f.problems, fmt.Sprintf("%s: %s", m.Identity, m.Detail))
 		}
 		f.ignored = append(f.ignored, m)
 	}
 }
 
-func (f *findings) classify(ctx context.Context, reader reader, catalogue *orphan.Catalogue, owners *owners, row int) orphan.Class {
-	p := &f.census.Processes[row]
+func (f *findings) classify(ctx context.Context, reader contain.Reader, catalogue *orphan.Catalogue, owners *owners, row int) orphan.Class {
+	p := &f.Census.Processes[row]
 	subject := match.Process{Name: p.Name, Details: &fact.Details{}}
 	if parent := f.forest.Parent(row); parent != forest.None {
-		subject.Parents[1] = f.census.Processes[parent].Name
+		subject.Parents[1] = f.Census.Processes[parent].Name
 	}
 	subject.Owners = func() ([]string, bool) { return owners.namesOf(ctx, &subject.Details.Details) }
 	for {
 		class, missing := catalogue.Classify(&subject)
-		if missing == 0 {
-			// The next census will not list the process.
-			f.unsettled = f.unsettled || class == orphan.Undecided && subject.Gone
+		switch {
+		case missing != 0:
+		case class == orphan.Undecided && subject.Gone:
+			return orphan.Unlisted // a process that has ended needs no protection
+		default:
 			return class
 		}
 		subject.Asked |= missing

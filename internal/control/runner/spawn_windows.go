@@ -1,7 +1,8 @@
-package contain
+package runner
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"io/fs"
 	"os/exec"
@@ -9,7 +10,26 @@ import (
 	"strings"
 
 	"golang.org/x/sys/windows"
+
+	"github.com/proctreeexporter/proctree_exporter/internal/control/contain"
 )
+
+// start does not use os/exec, which would keep from the command the other handles that this process has inherited.
+func (r *run) start(ctx context.Context) error {
+	r.catch(ctx)
+	info, err := startSuspended(r.Command)
+	if err != nil {
+		return err
+	}
+	if r.tree, err = contain.Resume(int(info.ProcessId), r.Options.Options); err != nil {
+		_ = windows.TerminateProcess(info.Process, 1)
+	}
+	_, _ = windows.CloseHandle(info.Thread), windows.CloseHandle(info.Process)
+	return err
+}
+
+// outputPipes returns nothing, because Windows does not tell which process holds a pipe.
+func outputPipes() []uint64 { return nil }
 
 // startSuspended creates the command's process with the handles and the environment that this process has inherited.
 // The new process is suspended, and has not run any code yet.
@@ -49,19 +69,14 @@ func rawArguments(line string, args []string) string {
 	if len(args) == 0 {
 		return ""
 	}
+	whole, _ := windows.DecomposeCommandLine(line)
 	for i := range len(line) {
 		if line[i] != ' ' && line[i] != '\t' {
 			continue
 		}
 		before, _ := windows.DecomposeCommandLine(line[:i])
-		dashes := slices.Index(before, "--")
-		if dashes < 0 || len(before) < dashes+2 { // the program's name comes later in the line
-			continue
-		}
-		if len(before) > dashes+2 {
-			break
-		}
-		if after, _ := windows.DecomposeCommandLine("program" + line[i:]); len(after) > 0 && slices.Equal(after[1:], args) {
+		after, _ := windows.DecomposeCommandLine("program" + line[i:])
+		if len(before)+len(args) == len(whole) && len(after) > 0 && slices.Equal(after[1:], args) {
 			return line[i:]
 		}
 	}

@@ -1,0 +1,124 @@
+//go:build unix
+
+package runner
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/proctreeexporter/proctree_exporter/internal/control/contain"
+	"github.com/proctreeexporter/proctree_exporter/snapshot"
+)
+
+// forwarded are the signals that one process may send to another, and that can be caught. The signals that stop a process
+// keep their default action, so that this process stops with its process group.
+var forwarded = append([]syscall.Signal{
+	syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGABRT, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGALRM,
+	syscall.SIGTERM, syscall.SIGCONT, syscall.SIGWINCH,
+}, moreForwarded()...)
+
+// ignoredAtStart lists the signals that were ignored when this process started, as under nohup. The Go runtime reports
+// that only for SIGHUP and SIGINT.
+var ignoredAtStart = slices.DeleteFunc([]os.Signal{syscall.SIGHUP, syscall.SIGINT}, func(s os.Signal) bool { return !signal.Ignored(s) })
+
+func wasIgnored(s os.Signal) bool { return slices.Contains(ignoredAtStart, s) }
+
+func (a arrival) cancels() bool {
+	return (a.signal == syscall.SIGINT || a.signal == syscall.SIGTERM || a.signal == syscall.SIGHUP) && !wasIgnored(a.signal)
+}
+
+// catch starts to receive the forwarded signals. It calls start when they are caught, and catches the ignored signals only
+// after that, so that the command inherits them as ignored.
+func (r *run) catch(start func() error) error {
+	caught := make(chan os.Signal, len(forwarded))
+	for _, s := range forwarded {
+		if !wasIgnored(s) {
+			signal.Notify(caught, s)
+		}
+	}
+	if err := start(); err != nil {
+		return err
+	}
+	early := len(caught) // the command was not there to get these from the terminal
+	for _, s := range ignoredAtStart {
+		signal.Notify(caught, s) // the command may set a handler of its own
+	}
+	go func() {
+		for c := range caught {
+			// os/signal does not tell the sender. So in the foreground, a signal that a key can send is taken for that key.
+			s, _ := c.(syscall.Signal)
+			early--
+			r.signals <- arrival{signal: s, fromTerminal: early < 0 && isKey(s) && inForeground()}
+		}
+	}()
+	return nil
+}
+
+// isKey reports whether a terminal sends the signal to its foreground process group for a key, or for a change of size.
+func isKey(s syscall.Signal) bool {
+	return s == syscall.SIGINT || s == syscall.SIGQUIT || s == syscall.SIGWINCH
+}
+
+// passOn sends a signal to the command, unless the command already has it.
+func (r *run) passOn(a arrival) {
+	pid := r.tree.Process.Pid
+	group, _ := unix.Getpgid(pid)
+	if a.sender != pid && (!a.fromTerminal || group != unix.Getpgrp()) && !contain.Closed(r.tree.Exited) {
+		_ = r.tree.Process.Signal(a.signal) // this can fail if the command has changed to another user
+	}
+}
+
+// passCancelOn reports whether the command now has the signal that cancelled it.
+func (r *run) passCancelOn() bool {
+	if r.cancel.signal != 0 {
+		r.passOn(r.cancel)
+	}
+	return r.cancel.signal != 0
+}
+
+// stopToo stops this process if the command has stopped alone in the foreground. The shell would otherwise never take the
+// terminal back. The command's state is read again, because the whole job may have stopped, and may have been continued since.
+func (r *run) stopToo(ctx context.Context, by syscall.Signal) {
+	if unix.Getpgrp() != os.Getpid() || leadsSession() || !inForeground() || r.open() != nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
+	defer cancel()
+	if census, err := r.reader.Census(ctx); err == nil {
+		if row, listed := census.Index(r.tree.Process.Pid); listed && census.Processes[row].Activity == snapshot.ActivityStopped {
+			_ = unix.Kill(os.Getpid(), by)
+		}
+	}
+}
+
+// PassInterruptOn ends this process with SIGINT, if Ctrl-C has ended the command. A shell would continue its script if
+// this process only exited with code 130.
+func (r Result) PassInterruptOn() {
+	if r.Exit.Signal == int32(syscall.SIGINT) && !wasIgnored(syscall.SIGINT) && inForeground() {
+		signal.Reset(syscall.SIGINT)
+		_ = unix.Kill(os.Getpid(), syscall.SIGINT)
+		time.Sleep(time.Second) // another thread may get the signal
+	}
+}
+
+func leadsSession() bool {
+	session, _ := unix.Getsid(0)
+	return session == os.Getpid()
+}
+
+// inForeground reports whether this process is in the foreground process group of its terminal.
+func inForeground() bool {
+	terminal, err := unix.Open("/dev/tty", unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return false
+	}
+	defer unix.Close(terminal)
+	group, err := unix.IoctlGetInt(terminal, unix.TIOCGPGRP)
+	return err == nil && int(int32(group)) == unix.Getpgrp()
+}
