@@ -209,13 +209,13 @@ func TestAKilledRunSparesWhatItWouldHaveSpared(t *testing.T) {
 func TestRunForwardsEachSignalAndEndsNothingUnasked(t *testing.T) {
 	t.Parallel()
 	inScene(t, func(s scene) {
-		signals := []unix.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGALRM, unix.SIGWINCH, unix.SIGCONT, 40}
+		signals := []unix.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGALRM, unix.SIGWINCH, 40}
 		var script, want string
 		for _, signal := range signals {
 			script += fmt.Sprintf("trap 'echo %d >>log' %[1]d; ", int(signal))
 		}
-		// What the command sends to its parent must not come back.
-		cmd := s.exporter("run", "--grace=0s", "--", "sh", "-c", script+`trap "echo back >>log" USR2; kill -USR2 $PPID; echo $$ >command; `+idle)
+		// What the command sends to its parent must not come back, or end the guardian.
+		cmd := s.exporter("run", "--grace=0s", "--", "sh", "-c", script+`trap "echo back >>log" USR2; kill -USR2 $PPID; kill $PPID; echo $$ >command; `+idle)
 		stage.Must(s, cmd.Start())
 		command := s.pid("command")
 		for _, signal := range signals {

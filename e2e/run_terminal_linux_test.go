@@ -46,7 +46,10 @@ const (
 	ctrlC = "\x03"
 	ctrlZ = "\x1a"
 
-	logsSignals = `trap "echo INT >>log" INT; trap "echo HUP >>log" HUP; trap "echo last >>log" 40; echo $$ >command; ` + idle
+	// started waits until the start is complete, which is when the guardian begins to reap orphans.
+	started = `orphan=$(: & echo $!); while [ -e /proc/$orphan ]; do :; done; `
+
+	logsSignals = `trap "echo INT >>log" INT; trap "echo HUP >>log" HUP; trap "echo last >>log" USR1; ` + started + `echo $$ >command; ` + idle
 )
 
 func TestCtrlCReachesTheCommandOnce(t *testing.T) {
@@ -64,13 +67,17 @@ func TestCtrlCReachesTheCommandOnce(t *testing.T) {
 			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", run))
 			return strings.Contains(string(status), "ShdPnd:\t0000000000000000")
 		})
-		s.signal(run, 40)
+		s.signal(run, unix.SIGUSR1)
 		s.await("log", "last\n")
 		if log := s.read("log"); log != "INT\nlast\n" {
 			s.Fatalf("the command got %q", log)
 		}
 
-		// These two go to run alone.
+		// These two go to run alone. It can tell that only while its main thread waits for a signal.
+		stage.Until(s, "run waits for the next signal", func() bool {
+			call, _ := os.ReadFile(fmt.Sprintf("/proc/%d/syscall", run))
+			return strings.HasPrefix(string(call), fmt.Sprint(unix.SYS_RT_SIGTIMEDWAIT, " "))
+		})
 		s.signal(run, unix.SIGINT)
 		s.await("log", "last\nINT\n")
 		stage.Must(s, k.master.Close())
@@ -105,7 +112,7 @@ func TestAClosedTerminalEndsTheTree(t *testing.T) {
 func TestCtrlCThatEndsTheCommandEndsTheTree(t *testing.T) {
 	t.Parallel()
 	inScene(t, func(s scene) {
-		k, _ := s.onNewTerminal(stage.Exporter(s), "run", "--stop-on-cancel", "--grace=1h", "--", "sh", "-c", `(setsid sleep 900 &); echo >ready; read x`)
+		k, _ := s.onNewTerminal(stage.Exporter(s), "run", "--stop-on-cancel", "--grace=1h", "--", "sh", "-c", `(setsid sleep 900 &); `+started+`echo >ready; read x`)
 		s.await("ready", "\n")
 		k.press(ctrlZ) // no shell is there to continue the job, so the terminal must not stop it
 		k.press(ctrlC)
@@ -130,10 +137,11 @@ func TestJobControlThroughRun(t *testing.T) {
 	t.Parallel()
 	inScene(t, func(s scene) {
 		k := s.interactiveShell()
-		k.press(`proctree_exporter run -- sh -c 'cut -d" " -f4 /proc/$PPID/stat >run; echo $$ >command; read x; echo $x >>log; kill -STOP $$; read x; echo $x >>log; exit 5'` + "\n")
+		k.press(`proctree_exporter run -- sh -c '` + started + `cut -d" " -f4 /proc/$PPID/stat >run; echo $$ >command; read x; echo $x >>log; kill -STOP $$; read x; echo $x >>log; exit 5'` + "\n")
 		run, command := s.pid("run"), s.pid("command")
 		k.press(ctrlZ)
 		stage.AwaitState(s, run, 'T')
+		stage.AwaitState(s, command, 'T')
 		k.press("echo $? >status\n")
 		if status := s.pid("status"); status != 128+int(unix.SIGTSTP) {
 			s.Errorf("the shell saw the status %d", status)

@@ -171,3 +171,12 @@ func TestAGuardianLendsNoCapability(t *testing.T) {
 		}
 	})
 }
+
+// No package that can have side effects is initialized before os.
+func TestAGuardianBeginsBeforePackageOS(t *testing.T) {
+	cmd := exec.Command(stage.Exporter(t))
+	cmd.Env = []string{"PROCTREE_GUARDIAN=", "GODEBUG=inittrace=1"}
+	trace := cliResultOf(t, cmd).stderr
+	expectText(t, trace, "init syscall @")
+	expectNoText(t, trace, "init os @")
+}

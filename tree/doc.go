@@ -5,8 +5,9 @@
 // # Linux
 //
 // A guardian starts the command, and adopts each member whose parent ends. So no member can be missed. The guardian is a
-// second instance of the calling program, named tree-guardian. This package takes that instance over while it is
-// initialized, so main never runs in it. The init functions of packages that do not import this package may run in it.
+// second instance of the calling program, named tree-guardian. This package takes that instance over while the
+// program is initialized, so main never runs in it. The init functions of packages that do not import this package may
+// run in it: on Linux only after the caller has died, and with no streams.
 //
 // # Windows
 //

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -215,9 +214,10 @@ func TestACommandThatCannotStart(t *testing.T) {
 	missing := filepath.Join(t.TempDir(), "missing.exe")
 	inMissing := shell(":", "rem")
 	inMissing.Dir = missing
-	for cmd, want := range map[*exec.Cmd]error{exec.Command("no-such-program"): exec.ErrNotFound, exec.Command(missing): fs.ErrNotExist, inMissing: fs.ErrNotExist} {
-		if _, err := tree.Start(cmd, tree.Options{}); !errors.Is(err, want) && !errors.Is(err, exec.ErrNotFound) || cmd.Process != nil {
-			t.Errorf("%v: the error is %v", cmd, err)
+	for _, cmd := range []*exec.Cmd{exec.Command("no-such-program"), exec.Command(missing), inMissing} {
+		_, err := tree.Start(cmd, tree.Options{})
+		if want := cmd.Start(); err == nil || want == nil || err.Error() != want.Error() {
+			t.Errorf("%v: the error is %v, and that of os/exec is %v", cmd, err, want)
 		}
 	}
 }

@@ -106,12 +106,8 @@ func (c *historyCommand) readFile() (*report.History, error) {
 	case history == nil:
 		return nil, err
 	}
-	var here report.Origin // if it stays unknown, no identity is printed
-	if reader, err := snapshot.Open(snapshot.Options{Source: quickestToOpen(snapshot.SourceAuto), ProcFS: c.shared.ProcFS}); err == nil {
-		defer reader.Close()
-		here = query.OriginOf(reader, c.shared.ProcFS)
-	}
-	here.Host = history.Host // the file may be a copy from another host
+	here := localOrigin(c.shared.ProcFS) // if it is unknown, no identity is printed
+	here.Host = history.Host             // the file may be a copy from another host
 	history.MoveTo(here)
 	return history, err
 }
@@ -139,4 +135,14 @@ func pastTime(text string) (time.Time, error) {
 		}
 	}
 	return time.Time{}, errors.New("must be a duration such as 90m or 7d, or a time such as 2030-01-31, '2030-01-31 14:00' or 2030-01-31T14:00:00Z")
+}
+
+// localOrigin names this host and boot. It is empty if they cannot be read.
+func localOrigin(procFS string) report.Origin {
+	reader, err := snapshot.Open(snapshot.Options{Source: quickestToOpen(snapshot.SourceAuto), ProcFS: procFS})
+	if err != nil {
+		return report.Origin{}
+	}
+	defer reader.Close()
+	return query.OriginOf(reader, procFS)
 }

@@ -68,6 +68,9 @@ func addRun(app *kingpin.Application, shared *monitor.Options, toRun *[]string) 
 		case err != nil:
 			return exitCannotStart, err
 		}
+		if c.format == "json" {
+			result.Report.Origin = localOrigin(shared.ProcFS)
+		}
 		err = c.write(result.Report, stderr)
 		result.PassInterruptOn()
 		return c.exitCode(result, err), err

@@ -31,6 +31,8 @@ type Options struct {
 	EndWithCaller bool
 	// Handover, if not empty, makes the guardian leave that job to the rest of its program. See HandedOver.
 	Handover []byte
+	// Meanwhile, if set, is called while the guardian starts, and before the command does.
+	Meanwhile func() `json:"-"`
 	// Sole says that the caller starts no other process. macOS can then tell whose an orphan is more often.
 	Sole bool
 	// Grace is the time between asking and force.

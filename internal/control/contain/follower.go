@@ -32,8 +32,8 @@ type follower struct {
 	doubts map[int]string
 }
 
-// begin takes a first census, and records that no process in that census is a descendant. sole says that the caller starts
-// no other process.
+// begin takes a first census, and records that no process is a descendant unless it is younger than the command's parent.
+// sole says that the caller starts no other process.
 func (f *follower) begin(ctx context.Context, reader Reader, sole bool) error {
 	f.reader, f.set, f.doubts = reader, descent.New(reader.Traits, reader), map[int]string{}
 	ctx, cancel := context.WithTimeout(ctx, f.timeout)
@@ -42,13 +42,20 @@ func (f *follower) begin(ctx context.Context, reader Reader, sole bool) error {
 	if err != nil {
 		return err
 	}
-	f.set.Update(ctx, census, func(*snapshot.Process) fact.Answer { return fact.No })
-	inGroup := 0
-	for i := range census.Processes {
-		if census.Processes[i].Group == f.group {
+	row, listed := census.Index(f.parent)
+	if !listed {
+		return errNotTracked
+	}
+	inGroup := 0 // the caller is one
+	f.set.Update(ctx, census, func(p *snapshot.Process) fact.Answer {
+		if p.CreatedAfter(&census.Processes[row]) {
+			return fact.Unknown
+		}
+		if p.Group == f.group {
 			inGroup++
 		}
-	}
+		return fact.No
+	})
 	f.alone = sole && inGroup == 1
 	return nil
 }

@@ -3,58 +3,88 @@
 package contain
 
 import (
-	"encoding/gob"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"slices"
-	"strconv"
 	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/proctreeexporter/proctree_exporter/internal/host/guardian"
+	"github.com/proctreeexporter/proctree_exporter/internal/host/kernel"
+	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
 
 // Start changes cmd so that it starts a guardian, which then starts the command. So cmd.Process is the guardian. After
 // Released is closed, the caller must call cmd.Wait.
 func Start(cmd *exec.Cmd, opts Options) (*Tree, error) {
-	t := newTree(opts)
-	l := launch{Options: opts, Path: cmd.Path, Dir: cmd.Dir, Args: cmd.Args, Env: cmd.Environ(), Sys: cmd.SysProcAttr, Group: unix.Getpgrp()}
-	if len(l.Args) == 0 {
-		l.Args = []string{l.Path}
-	}
-	if err := l.prepare(cmd); err != nil {
-		return nil, err
-	}
-	enclose := t.prepareEnclosure(&l)
-	socket, err := startGuardian(cmd, l.Group != 0)
+	w := will{Options: opts, Group: unix.Getpgrp()}
+	l, err := launchOf(cmd, &w)
 	if err != nil {
 		return nil, err
 	}
-
-	send, receive := gob.NewEncoder(socket), gob.NewDecoder(socket)
-	var born birth
-	if err = send.Encode(l); err == nil {
-		err = receive.Decode(&born)
+	socket, err := startGuardian(cmd, l)
+	if err != nil {
+		return nil, err
+	}
+	if w.Meanwhile != nil {
+		w.Meanwhile()
+	}
+	if w.EndWithCaller {
+		text, _ := json.Marshal(w) // cannot fail for these types
+		l.Will = string(text)
+	}
+	var born guardian.Birth
+	if err = guardian.Send(socket, l); err == nil {
+		err = guardian.Receive(socket, &born)
 	}
 	if err != nil || born.Failure != 0 {
 		_ = socket.Close()
-		return nil, l.failure(born.Failure, errors.Join(err, cmd.Wait()))
+		return nil, failure(l, born.Failure, errors.Join(err, cmd.Wait()))
 	}
-	t.Process, _ = os.FindProcess(born.Command) // never fails on Unix
-	_ = send.Encode(false)                      // follow notices if the guardian is gone
-	t.release = sync.OnceFunc(func() { _ = send.Encode(true) })
-	enclose(born)
-	go t.follow(socket, receive)
+
+	t := newTree(w.Options)
+	t.Process, _ = os.FindProcess(born.Command)       // never fails on Unix
+	goOn := func() { _, _ = socket.Write([]byte{0}) } // follow notices if the guardian is gone
+	goOn()
+	t.release = sync.OnceFunc(goOn)
+	t.enclose(w, born)
+	go t.follow(socket)
 	return t, nil
 }
 
+func launchOf(cmd *exec.Cmd, w *will) (l *guardian.Launch, err error) {
+	l = &guardian.Launch{Path: cmd.Path, Dir: cmd.Dir, Args: cmd.Args, Env: cmd.Environ(), Group: w.Group, ProcFS: w.ProcFS}
+	if len(l.Args) == 0 {
+		l.Args = []string{l.Path}
+	}
+	if cmd.SysProcAttr != nil {
+		l.Sys = *cmd.SysProcAttr
+	}
+	if l.Sys.Foreground { // Ctty is then one of the caller's descriptors, and must become the guardian's
+		stdin, _ := cmd.Stdin.(*os.File)
+		stdout, _ := cmd.Stdout.(*os.File)
+		stderr, _ := cmd.Stderr.(*os.File)
+		files := append([]*os.File{stdin, stdout, stderr}, cmd.ExtraFiles...)
+		if l.Sys.Ctty = slices.IndexFunc(files, func(f *os.File) bool { return f != nil && int(f.Fd()) == l.Sys.Ctty }); l.Sys.Ctty < 0 {
+			return nil, errors.New("with SysProcAttr.Foreground, Ctty must be one of the command's streams or ExtraFiles")
+		}
+	}
+	if l.Executable, err = executable(); err != nil {
+		return nil, fmt.Errorf("cannot find this program's file, to start it as the guardian: %w", err)
+	}
+	return l, prepare(l, w)
+}
+
 // failure returns the error that os/exec would, if the command could not start.
-func (l *launch) failure(errno syscall.Errno, guardianErr error) error {
+func failure(l *guardian.Launch, errno syscall.Errno, guardianErr error) error {
 	if errno == 0 {
-		return fmt.Errorf("the guardian ended before it had started the command: %w", guardianErr)
+		return fmt.Errorf("the guardian could not start the command: %w", guardianErr)
 	}
 	if _, err := os.Stat(l.Dir); l.Dir != "" && err != nil {
 		return &fs.PathError{Op: "chdir", Path: l.Dir, Err: errno}
@@ -63,13 +93,17 @@ func (l *launch) failure(errno syscall.Errno, guardianErr error) error {
 }
 
 // follow reads the guardian's messages until the guardian exits.
-func (t *Tree) follow(socket *os.File, receive *gob.Decoder) {
-	for {
-		var c change
-		if receive.Decode(&c) != nil {
-			break
+func (t *Tree) follow(socket *os.File) {
+	for c := (guardian.Change{}); guardian.Receive(socket, &c) == nil; {
+		switch {
+		case c.Empty:
+			close(t.Empty)
+		case c.Status.Exited() || c.Status.Signaled():
+			t.exit = snapshot.Exit(kernel.DecodeWaitStatus(uint32(c.Status)))
+			close(t.Exited)
+		case len(t.Stopped) == 0:
+			t.Stopped <- syscall.Signal(c.Status >> 8 & 0xff)
 		}
-		t.note(c)
 	}
 	if !Closed(t.Exited) {
 		t.exitErr = errNotTracked
@@ -79,12 +113,9 @@ func (t *Tree) follow(socket *os.File, receive *gob.Decoder) {
 	close(t.Released)
 }
 
-// startGuardian returns the caller's end of the socket. With ownGroup, the guardian leads a new process group.
-func startGuardian(cmd *exec.Cmd, ownGroup bool) (*os.File, error) {
-	self, err := executable()
-	if err != nil {
-		return nil, fmt.Errorf("cannot find this program's file, to start it as the guardian: %w", err)
-	}
+// startGuardian returns the caller's end of the socket. The guardian starts in a process group of its own, unless the
+// command could not rejoin the caller's, which has no id in this pid namespace.
+func startGuardian(cmd *exec.Cmd, l *guardian.Launch) (*os.File, error) {
 	ends, err := socketPair()
 	if err != nil {
 		return nil, os.NewSyscallError("socketpair", err)
@@ -95,11 +126,12 @@ func startGuardian(cmd *exec.Cmd, ownGroup bool) (*os.File, error) {
 
 	// The socket must not replace a descriptor that the command is to inherit, such as the jobserver pipe of make.
 	files := slices.Clone(cmd.ExtraFiles)
-	for isInheritable(3 + len(files)) {
+	for guardian.IsInheritable(3 + len(files)) {
 		files = append(files, fileOf(3+len(files)))
 	}
-	cmd.Path, cmd.Args, cmd.ExtraFiles = self, []string{guardianName, strconv.Itoa(3 + len(files))}, append(files, theirs)
-	cmd.Dir, cmd.Env, cmd.SysProcAttr = "", nil, &syscall.SysProcAttr{Setpgid: ownGroup}
+	cmd.Path, cmd.Args, cmd.Dir = l.Executable, []string{guardian.Name}, ""
+	cmd.Env = append(os.Environ(), fmt.Sprint(guardian.Variable, "=", 3+len(files)))
+	cmd.ExtraFiles, cmd.SysProcAttr = append(files, theirs), &syscall.SysProcAttr{Setpgid: l.Group != 0}
 	if err := cmd.Start(); err != nil {
 		_ = ours.Close()
 		return nil, err
@@ -107,18 +139,19 @@ func startGuardian(cmd *exec.Cmd, ownGroup bool) (*os.File, error) {
 	return ours, nil
 }
 
-// findTerminal turns the caller's descriptor in Ctty into the guardian's. With Setctty, Ctty is the command's already.
-func (l *launch) findTerminal(cmd *exec.Cmd) error {
-	if l.Sys == nil || !l.Sys.Foreground {
-		return nil
+// borrowed keeps the results of fileOf from the garbage collector, which would close their descriptors.
+var borrowed = struct {
+	sync.Mutex
+	files map[int]*os.File
+}{files: map[int]*os.File{}}
+
+// fileOf returns a File that is never closed. A duplicate would not do, because to close it would release the locks that
+// this process has on the file.
+func fileOf(fd int) *os.File {
+	borrowed.Lock()
+	defer borrowed.Unlock()
+	if borrowed.files[fd] == nil {
+		borrowed.files[fd] = os.NewFile(uintptr(fd), "inherited")
 	}
-	stdin, _ := cmd.Stdin.(*os.File)
-	stdout, _ := cmd.Stdout.(*os.File)
-	stderr, _ := cmd.Stderr.(*os.File)
-	sys, files := *l.Sys, append([]*os.File{stdin, stdout, stderr}, cmd.ExtraFiles...)
-	sys.Ctty = slices.IndexFunc(files, func(f *os.File) bool { return f != nil && int(f.Fd()) == l.Sys.Ctty })
-	if l.Sys = &sys; sys.Ctty < 0 {
-		return errors.New("with SysProcAttr.Foreground, Ctty must be one of the command's streams or ExtraFiles")
-	}
-	return nil
+	return borrowed.files[fd]
 }

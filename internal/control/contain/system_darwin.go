@@ -3,16 +3,14 @@ package contain
 import (
 	"context"
 	"os"
-	"os/exec"
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/proctreeexporter/proctree_exporter/internal/host/guardian"
 )
 
-const (
-	exact      = false
-	waitForAll = 0
-)
+const exact = false
 
 func executable() (string, error) { return os.Executable() }
 
@@ -26,38 +24,38 @@ func socketPair() (ends [2]int, err error) {
 	return ends, err
 }
 
-func (l *launch) prepare(cmd *exec.Cmd) error {
-	l.Variable = newVariable()
-	l.Env = append(l.Env, l.Variable+"=1")
-	return l.findTerminal(cmd)
+func prepare(l *guardian.Launch, w *will) error {
+	w.Variable = newVariable()
+	l.Env = append(l.Env, w.Variable+"=1")
+	return nil
 }
 
-// prepareEnclosure takes the census from before the start. It returns the function to call when the command has started.
-// The caller and the guardian each follow the tree, because either may have to end it.
-func (t *Tree) prepareEnclosure(l *launch) func(birth) {
-	f, reader := t.newFollower(l.Variable, l.Group)
-	return func(born birth) {
-		f.parent = born.Guardian
-		if t.Uncontained != nil || born.Guardian == os.Getpid() && !t.EndWithCaller {
-			return
-		}
-		go func() {
-			isEmpty := func() bool {
-				found, err := t.listOnce(context.Background(), reader)
-				return err == nil && len(found.Rows) == 0 && found.Doubt == ""
-			}
-			if t.poll(t.Released, isEmpty) {
-				close(t.Empty)
-				t.release()
-			}
-		}()
+// enclose begins to follow the tree. The caller and the guardian each do so, because either may have to end the tree.
+func (t *Tree) enclose(w will, born guardian.Birth) {
+	reader := t.newFollower(w.Variable, w.Group, born.Guardian)
+	isEmpty := func() bool {
+		found, err := t.listOnce(context.Background(), reader)
+		return err == nil && len(found.Rows) == 0 && found.Doubt == ""
 	}
+	go func() {
+		if t.poll(t.Released, isEmpty) {
+			close(t.Empty)
+			t.release()
+		}
+	}()
 }
 
-// newFollower sets the enclosure. The reader of macOS holds nothing that must be closed.
-func (t *Tree) newFollower(variable string, group int) (*follower, Reader) {
+// encloseSelf follows nothing between two calls of List, so it relies on the environment.
+func (t *Tree) encloseSelf(context.Context, Reader) error {
+	variable := newVariable()
+	t.newFollower(variable, unix.Getpgrp(), os.Getpid())
+	return os.Setenv(variable, "1")
+}
+
+// newFollower sets the enclosure, and returns its reader. The reader of macOS holds nothing that must be closed.
+func (t *Tree) newFollower(variable string, group, parent int) Reader {
 	f := &follower{
-		variable: variable, group: group, timeout: t.Timeout,
+		variable: variable, group: group, parent: parent, timeout: t.Timeout,
 		arguments: func(pid int) ([]byte, error) { return unix.SysctlRaw("kern.procargs2", pid) },
 	}
 	reader, _, err := t.OpenReader()
@@ -65,17 +63,5 @@ func (t *Tree) newFollower(variable string, group int) (*follower, Reader) {
 		err = f.begin(context.Background(), reader, t.Sole)
 	}
 	t.enclosure, t.Uncontained = f, err
-	return f, reader
-}
-
-// becomeReaper only returns the pid of this process, because macOS has no subreapers.
-func becomeReaper(string) (pid int, failure syscall.Errno) { return os.Getpid(), 0 }
-
-func dropFilePrivileges() error { return nil }
-
-// encloseSelf follows nothing between two calls of List, so it relies on the environment.
-func (t *Tree) encloseSelf(_ context.Context, _ Reader) error {
-	f, _ := t.newFollower(newVariable(), unix.Getpgrp())
-	f.parent = os.Getpid()
-	return os.Setenv(f.variable, "1")
+	return reader
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/proctreeexporter/proctree_exporter/internal/control/contain"
 	"github.com/proctreeexporter/proctree_exporter/internal/control/teardown"
-	"github.com/proctreeexporter/proctree_exporter/internal/output/query"
 	"github.com/proctreeexporter/proctree_exporter/internal/output/report"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/fact"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/outcome"
@@ -21,8 +20,7 @@ func (r *run) conclude(ctx context.Context, found *findings) Result {
 		Remarks: outcome.NoRemarks(),
 	}
 	doc.Add(outcome.Remarks{Problems: found.problems})
-	if r.open() == nil {
-		doc.Origin = query.OriginOf(r.opened, r.ProcFS)
+	if r.opened != nil {
 		r.tree.Describe(ctx, r.reader, doc.Survivors, r.Cmdline)
 		r.tree.Describe(ctx, r.reader, doc.Ignored, r.Cmdline)
 		if (r.Stop || r.interrupted()) && !found.clean() {

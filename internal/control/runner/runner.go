@@ -86,21 +86,30 @@ func Run(ctx context.Context, opts Options) (result Result, err error) {
 	opts.StopOnCancel = opts.StopOnCancel || opts.Stop
 	r := &run{Options: opts, signals: make(chan arrival, 64), outputs: outputPipes()}
 	r.EndWithCaller, r.Sole, r.Handover = r.StopOnCancel, true, r.handover()
-	if err := r.start(ctx); err != nil {
-		return Result{}, fmt.Errorf("cannot run %s: %w", safeName(opts.Command[0]), err)
+	r.listen(ctx, func() { result, err = r.run(context.WithoutCancel(ctx)) })
+	return result, err
+}
+
+func (r *run) run(ctx context.Context) (Result, error) {
+	if err := r.start(); err != nil {
+		return Result{}, fmt.Errorf("cannot run %s: %w", safeName(r.Command[0]), err)
 	}
 	signal.Ignore(syscall.SIGPIPE) // a write to a closed stderr must not kill this process and lose the exit code
-
-	ctx = context.WithoutCancel(ctx)
-	r.listen(func() {
-		r.awaitCommand(ctx)
-		result = r.conclude(ctx, r.awaitDescendants(ctx))
-	})
+	r.awaitCommand(ctx)
+	result := r.conclude(ctx, r.awaitDescendants(ctx))
 	r.tree.Release()
 	if r.reap != nil {
 		_ = r.reap() // or a container that has no init would keep the guardian as a zombie
 	}
 	return result, nil
+}
+
+// arrive drops a signal if many are waiting, as they may be while the tree is ended.
+func (r *run) arrive(a arrival) {
+	select {
+	case r.signals <- a:
+	default:
+	}
 }
 
 // safeName returns the program's name for an error message. It hides a name that looks like a variable assignment or a

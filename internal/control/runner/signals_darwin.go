@@ -1,8 +1,14 @@
 package runner
 
-import "syscall"
+import (
+	"context"
+	"syscall"
+)
 
-func moreForwarded() []syscall.Signal { return nil }
+func stopSelf(by syscall.Signal) { _ = syscall.Kill(syscall.Getpid(), by) }
 
-// listen only calls work, because macOS has no call that tells the sender of a signal.
-func (*run) listen(work func()) { work() }
+// listen calls work, and meanwhile receives signals. macOS has no call that tells their sender.
+func (r *run) listen(_ context.Context, work func()) {
+	go r.receiveCaught()
+	work()
+}

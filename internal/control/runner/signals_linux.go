@@ -1,10 +1,12 @@
 package runner
 
 import (
+	"context"
 	"os"
 	"runtime"
 	"slices"
 	"syscall"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -12,8 +14,8 @@ import (
 	"github.com/proctreeexporter/proctree_exporter/internal/control/contain"
 )
 
-// moreForwarded returns SIGPWR, and the real-time signals that the C library does not reserve for itself.
-func moreForwarded() []syscall.Signal {
+// rareSignals returns the other signals that are forwarded: SIGPWR, and the real-time signals that the C library does not reserve for itself.
+func rareSignals() []syscall.Signal {
 	signals := []syscall.Signal{syscall.SIGPWR}
 	for s := syscall.Signal(34); s <= 64; s++ {
 		signals = append(signals, s)
@@ -38,14 +40,17 @@ type signalInfo struct {
 // The command also gets the SIGINT of Ctrl-C, but not a SIGINT that another process sends to this process, and os/signal
 // cannot tell the two apart. The kernel prefers to give a signal to the main thread, so that thread waits in sigtimedwait.
 // A signal that comes while the thread is not waiting still goes to os/signal.
-func (r *run) listen(work func()) {
+func (r *run) listen(_ context.Context, work func()) {
 	const (
 		done         = syscall.SIGURG // the Go runtime also sends this signal, to a thread that runs
 		sentByKernel = 0x80
 		maskSize     = 8
 	)
+	go r.receiveCaught()
+	// To catch so many signals takes a millisecond, which a brief command need not pay.
+	defer time.AfterFunc(20*time.Millisecond, func() { catch(rareSignals()) }).Stop()
 	var wanted, before unix.Sigset_t
-	for _, s := range append(slices.Clone(forwarded), done) {
+	for _, s := range slices.Concat(forwarded, rareSignals(), []syscall.Signal{done}) {
 		wanted.Val[0] |= 1 << (s - 1)
 	}
 	if unix.Gettid() != os.Getpid() || unix.PthreadSigmask(unix.SIG_BLOCK, &wanted, &before) != nil {
@@ -67,14 +72,18 @@ func (r *run) listen(work func()) {
 		// A hang-up goes only to the leader of the session, and to a process group only when that leader exits.
 		a.fromTerminal = info.code == sentByKernel && (isKey(a.signal) || !leadsSession())
 		if errno == 0 && a.signal != done {
-			select {
-			case r.signals <- a:
-			default: // the tree is being ended, and nobody reads signals any more
-			}
+			r.arrive(a)
 		}
 		if contain.Closed(finished) || errno != 0 && errno != unix.EINTR { // a sandbox may forbid the call
 			<-finished
 			return
 		}
 	}
+}
+
+// stopSelf signals the calling thread, so that it returns only when this process has been continued.
+func stopSelf(by syscall.Signal) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	_ = unix.Tgkill(os.Getpid(), unix.Gettid(), by)
 }

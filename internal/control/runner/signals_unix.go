@@ -16,12 +16,12 @@ import (
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
 
-// forwarded are the signals that one process may send to another, and that can be caught. The signals that stop a process
-// keep their default action, so that this process stops with its process group.
-var forwarded = append([]syscall.Signal{
+// forwarded are the signals that one process may send to another, and that can be caught. The signals of job control keep
+// their default action, so that this process stops and continues with its process group.
+var forwarded = []syscall.Signal{
 	syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGABRT, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGALRM,
-	syscall.SIGTERM, syscall.SIGCONT, syscall.SIGWINCH,
-}, moreForwarded()...)
+	syscall.SIGTERM, syscall.SIGWINCH,
+}
 
 // ignoredAtStart lists the signals that were ignored when this process started, as under nohup. The Go runtime reports
 // that only for SIGHUP and SIGINT.
@@ -33,31 +33,24 @@ func (a arrival) cancels() bool {
 	return (a.signal == syscall.SIGINT || a.signal == syscall.SIGTERM || a.signal == syscall.SIGHUP) && !wasIgnored(a.signal)
 }
 
-// catch starts to receive the forwarded signals. It calls start when they are caught, and catches the ignored signals only
-// after that, so that the command inherits them as ignored.
-func (r *run) catch(start func() error) error {
-	caught := make(chan os.Signal, len(forwarded))
-	for _, s := range forwarded {
+var caught = make(chan os.Signal, 64)
+
+// catch leaves out the ignored signals, so that the command inherits them as ignored.
+func catch(signals []syscall.Signal) {
+	for _, s := range signals {
 		if !wasIgnored(s) {
 			signal.Notify(caught, s)
 		}
 	}
-	if err := start(); err != nil {
-		return err
+}
+
+// receiveCaught takes the signals from os/signal, which does not tell the sender. So in the foreground, a signal that a key
+// can send is taken for that key.
+func (r *run) receiveCaught() {
+	for c := range caught {
+		s, _ := c.(syscall.Signal)
+		r.arrive(arrival{signal: s, fromTerminal: isKey(s) && inForeground()})
 	}
-	early := len(caught) // the command was not there to get these from the terminal
-	for _, s := range ignoredAtStart {
-		signal.Notify(caught, s) // the command may set a handler of its own
-	}
-	go func() {
-		for c := range caught {
-			// os/signal does not tell the sender. So in the foreground, a signal that a key can send is taken for that key.
-			s, _ := c.(syscall.Signal)
-			early--
-			r.signals <- arrival{signal: s, fromTerminal: early < 0 && isKey(s) && inForeground()}
-		}
-	}()
-	return nil
 }
 
 // isKey reports whether a terminal sends the signal to its foreground process group for a key, or for a change of size.
@@ -92,7 +85,7 @@ func (r *run) stopToo(ctx context.Context, by syscall.Signal) {
 	defer cancel()
 	if census, err := r.reader.Census(ctx); err == nil {
 		if row, listed := census.Index(r.tree.Process.Pid); listed && census.Processes[row].Activity == snapshot.ActivityStopped {
-			_ = unix.Kill(os.Getpid(), by)
+			stopSelf(by)
 		}
 	}
 }

@@ -3,7 +3,6 @@
 package runner
 
 import (
-	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -16,27 +15,26 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/proctreeexporter/proctree_exporter/internal/control/contain"
+	"github.com/proctreeexporter/proctree_exporter/internal/host/guardian"
 )
 
 // start finds and starts a program as a shell would. The command joins the process group of this process, so that it is in
 // the foreground of the terminal whenever this process is. Other descriptors that were inherited stay open in it too.
-func (r *run) start(context.Context) error {
+func (r *run) start() error {
 	path, err := lookPath(r.Command[0])
 	if err != nil {
 		return err
 	}
+	r.Meanwhile = func() { catch(forwarded) }
 	try := func(path string, args []string) (err error) {
 		cmd := &exec.Cmd{Path: path, Args: args, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
 		r.tree, err = contain.Start(cmd, r.Options.Options)
 		r.reap = cmd.Wait
 		return err
 	}
-	err = r.catch(func() error {
-		if err := try(path, r.Command); !errors.Is(err, syscall.ENOEXEC) {
-			return err
-		}
-		return try("/bin/sh", append([]string{"sh", path}, r.Command[1:]...)) // a script with no #! line
-	})
+	if err = try(path, r.Command); errors.Is(err, syscall.ENOEXEC) { // a script with no #! line
+		err = try("/bin/sh", append([]string{"sh", path}, r.Command[1:]...))
+	}
 	if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Path == path {
 		if failed.Err == syscall.ENOENT { //nolint:errorlint // the guardian gives a plain number
 			return ErrNotFound
@@ -46,8 +44,15 @@ func (r *run) start(context.Context) error {
 	if err != nil {
 		return err
 	}
+	// The command was not there yet to get a signal that has come from the terminal.
+	for range len(r.signals) {
+		r.arrive(arrival{signal: (<-r.signals).signal})
+	}
+	for _, s := range ignoredAtStart {
+		signal.Notify(caught, s) // the command has inherited it as ignored, but may set a handler of its own
+	}
 	// Files stay open, because to close a file would release the locks that this process has on it.
-	contain.LetGo(func(fd int) bool { return fd != syscall.Stderr && pipeInode(fd) != 0 })
+	guardian.LetGo(func(fd int) bool { return fd != syscall.Stderr && pipeInode(fd) != 0 })
 	if os.Getpid() == 1 {
 		go reapStrangers()
 	}

@@ -2,7 +2,6 @@ package runner
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"io/fs"
 	"os/exec"
@@ -15,8 +14,7 @@ import (
 )
 
 // start does not use os/exec, which would keep from the command the other handles that this process has inherited.
-func (r *run) start(ctx context.Context) error {
-	r.catch(ctx)
+func (r *run) start() error {
 	info, err := startSuspended(r.Command)
 	if err != nil {
 		return err

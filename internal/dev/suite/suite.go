@@ -15,5 +15,5 @@ func Main(m *testing.M) {
 	if os.Getpid() == 1 { // what a test leaves in its own pid namespace ends with that namespace
 		stage.Main(m)
 	}
-	leaktest.Main(stage.Prepare(m))
+	leaktest.Main(stage.Prepare(m), leaktest.Ignore("explorer.exe")) // Wine starts its desktop under the first process that needs it
 }
