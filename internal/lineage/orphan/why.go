@@ -14,6 +14,8 @@ func (t *Tree) Why() string {
 	loss := evidenceInWords[t.Evidence]
 	if t.FormerParent.Name != "" {
 		loss = fmt.Sprintf("its parent, %s, %s", t.FormerParent.Describe(t.FormerParent.Name), t.ParentEnd.InWords(t.traits))
+	} else if t.ParentEnd.Status != nil {
+		loss = fmt.Sprintf("its parent, pid %d, %s", t.FormerParent.PID, t.ParentEnd.InWords(t.traits))
 	}
 	switch f := &t.facts; {
 	case t.Kind == Unverifiable:

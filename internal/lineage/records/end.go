@@ -40,9 +40,9 @@ type End struct {
 // ending is how far a process has ended.
 type ending struct {
 	life Life
-	// zombieSince is when the process was first seen as a zombie, in Unix nanoseconds, or 0.
-	zombieSince int64
-	end         *End
+	// The process exited between lastAlive and zombieSince. Each is in Unix nanoseconds, or 0 if no census has shown that state.
+	lastAlive, zombieSince int64
+	end                    *End
 }
 
 // Stopped asks whether the process exited with a code after SIGTERM or SIGINT.
@@ -92,15 +92,23 @@ func (r *Record) End() End {
 	return *r.end
 }
 
-// trackZombie notes when a row was first seen as a zombie, and its exit status if no event gave that.
+// trackZombie notes when an event or a census first showed a row as a zombie, and its exit status if no event gave that.
 func (c *Census) trackZombie(row int) {
 	process, r := &c.Processes[row], c.Records[row]
 	if r.zombieSince == 0 {
 		r.zombieSince = c.Time.UnixNano()
+		if exited := r.End().Time; !exited.IsZero() {
+			r.zombieSince = min(r.zombieSince, exited.UnixNano())
+			r.lastAlive = r.zombieSince
+		}
 	}
 	if end := r.End(); end.Status == nil && process.Known.Has(snapshot.FieldExit) {
 		end.Status, end.CopyKilledByCreator = new(process.Exit), fact.If(!r.Forked(), false)
 		r.end = &end
 	}
-	c.Zombies = append(c.Zombies, Zombie{Row: row, Since: time.Unix(0, r.zombieSince)})
+	zombie := Zombie{Row: row, LastAlive: r.Started(), Since: time.Unix(0, r.zombieSince)}
+	if r.lastAlive != 0 {
+		zombie.LastAlive = time.Unix(0, r.lastAlive)
+	}
+	c.Zombies = append(c.Zombies, zombie)
 }

@@ -84,8 +84,9 @@ type Census struct {
 
 // Zombie is a process that waits to be reaped.
 type Zombie struct {
-	Row   int
-	Since time.Time // when it was first seen as a zombie
+	Row int
+	// It exited between these times. LastAlive is its start if it was never seen alive, and zero if that is unknown too.
+	LastAlive, Since time.Time
 }
 
 // Update takes the next census, and does not change it.
@@ -236,7 +237,7 @@ func (c *Census) track(row int) {
 
 	switch process.State {
 	case snapshot.Alive:
-		r.hangup.ignores = fact.Of(process.IgnoresHangup)
+		r.lastAlive, r.hangup.ignores = c.Time.UnixNano(), fact.Of(process.IgnoresHangup)
 		c.trackParent(row)
 		if r.parent.Lost {
 			c.Parentless = append(c.Parentless, row)

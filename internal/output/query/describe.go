@@ -63,8 +63,8 @@ func Describe(ctx context.Context, v *lineage.View, host Host, q Query) (*report
 	}
 	for _, z := range v.Zombies {
 		if p, name := described[z.Row], v.ParentName(z.Row); p != nil {
-			p.ZombieSince, p.ParentName = report.Stamp(z.Since), report.Known(name, name != summary.Unknown)
-			p.Holders = describeHolders(v, z.Row)
+			p.LastAlive, p.ZombieSince = report.Stamp(z.LastAlive), report.Stamp(z.Since)
+			p.ParentName, p.Holders = report.Known(name, name != summary.Unknown), describeHolders(v, z.Row)
 		}
 	}
 	for _, s := range v.Stuck {

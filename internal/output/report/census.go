@@ -97,8 +97,9 @@ type Process struct {
 	// StuckSince is set if the process has been blocked, stopped or exiting since an earlier census, without having run.
 	StuckSince time.Time `json:"stuck_since,omitzero"`
 
-	// Only for a zombie:
+	// Only for a zombie, which exited between LastAlive and ZombieSince:
 	ParentName  *string   `json:"parent_name,omitempty"`
+	LastAlive   time.Time `json:"last_alive,omitzero"`
 	ZombieSince time.Time `json:"zombie_since,omitzero"`
 	Exit
 	// Holders are the processes that are known to hold the zombie open, on Windows.
