@@ -42,5 +42,8 @@ func TestDemoPrintsAddressesThatWork(t *testing.T) {
 		b := openBrowser(t)
 		b.open(urls[0])
 		expectText(t, b.text("main"), "demo-worker", "demo-careless", "demo-crasher")
+		ended, err := exec.Command("sh", "-c", b.eval(`$("#orphans .command code").textContent`)).CombinedOutput()
+		stage.Must(t, err)
+		expectText(t, string(ended), "demo-worker", "proven gone")
 	})
 }

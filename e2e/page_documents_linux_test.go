@@ -31,7 +31,7 @@ const (
 
 // Keys that processRow may take.
 const (
-	anOldZombie = `"state":"zombie","zombie_since":"` + anHourAgo + `"`
+	anOldZombie = `"state":"zombie","last_alive":"` + anHourAgo + `","zombie_since":"` + anHourAgo + `"`
 	longStopped = `"activity":"stopped","stuck_since":"` + anHourAgo + `"`
 )
 
@@ -76,7 +76,7 @@ func pageOf(t *testing.T, docs madeUp) string {
 
 	// Of two keys with one name, a browser takes the later one.
 	for id, keys := range map[string]string{
-		"exporter": cmp.Or(docs.exporter, `"system":"linux"`),
+		"exporter": `"executable":"",` + cmp.Or(docs.exporter, `"system":"linux"`),
 		"history":  fmt.Sprintf(`"dropped":%d,"events":[%s]`, docs.dropped, strings.Join(docs.events, ",")),
 		"census": fmt.Sprintf(`"host":"web-1","time":%q,"restricted":[],"counts":{"unverifiable":0},"trees":[%s],"processes":[%s]`,
 			madeUpTime, strings.Join(docs.trees, ","), strings.Join(docs.processes, ",")),

@@ -22,8 +22,8 @@ func shop() (docs madeUp) {
 	return docs
 }
 
-// rowCounts is how many rows each section but the piles has, in the order of the page.
-const rowCounts = `$$("section:not(#piles)").map(section => section.querySelectorAll("tbody tr").length).join(" ")`
+// rowCounts is how many rows each section but the piles has, in the usual order of the page.
+const rowCounts = `["orphans", "zombies", "stuck", "trees", "history", "forest"].map(id => $$("#" + id + " tbody tr").length).join(" ")`
 
 func TestPageFollowsTheLinksOfAlerts(t *testing.T) {
 	t.Parallel()
@@ -56,11 +56,19 @@ func TestPageFollowsTheLinksOfAlerts(t *testing.T) {
 		}
 		expectText(t, b.text("#notices"), c.notice)
 	}
+}
 
-	b.resize(390, 200)
-	for _, anchor := range []string{"#orphans", "#zombies", "#stuck", "#trees", "#history", "#forest"} {
-		b.open(page + anchor)
-		b.expect(fmt.Sprintf(`Math.abs($(%q).getBoundingClientRect().top) < 30`, anchor), "true")
+func TestPageShowsTheLinkedSectionWithTheHostAndTheNotices(t *testing.T) {
+	t.Parallel()
+	docs := shop()
+	docs.exporter = `"config_ok":false`
+	page, b := pageOf(t, docs), openBrowser(t)
+	b.resize(390, 660)
+	for _, anchor := range []string{"#orphans", "#zombies", "#stuck", "#piles", "#trees", "#history", "#forest"} {
+		b.open(page + "?owner=shop.service" + anchor)
+		for _, part := range []string{"#host", "#taken", ".notice.bad", ".notice.filtered", anchor + " h2"} {
+			b.expect(fmt.Sprintf("(box => box.top >= 0 && box.bottom <= innerHeight)($(%q).getBoundingClientRect())", part), "true")
+		}
 	}
 }
 
@@ -76,6 +84,7 @@ func TestPageFilterFindsAllThatIsOnTheScreen(t *testing.T) {
 	for _, text := range []string{
 		"36", " 36 ", "36\t", "36:7", "NODE", "worker.js", "node worker.js", "shop/web", "pod shop/web-7", "alice", "abandoned",
 		"a-long-launcher", "a-long-launcher-with-more", "811", "nightly.sh", "deploy", "900", "--queue=mail", `mail\u{9}fast`,
+		"pid 36", "node 36", "node worker.js 36 abandoned", "a-long-launcher 811", "deploy (pid 900)",
 	} {
 		b.typeFilter(text)
 		if rows := b.eval(rowCounts); rows != "1 0 0 0 0 1" {
@@ -83,8 +92,11 @@ func TestPageFilterFindsAllThatIsOnTheScreen(t *testing.T) {
 		}
 		expectText(t, b.text("#orphans"), "node worker.js 36")
 	}
-	b.typeFilter("otherwise") // "other" is a whole name, so this is not the rest of it
-	expectText(t, b.text("main"), "No matching orphaned trees.", "No matching processes.")
+	// "other" is a whole name, so "otherwise" is not the rest of it.
+	for _, text := range []string{"otherwise", "other 36", "pid 3"} {
+		b.typeFilter(text)
+		expectText(t, b.text("main"), "No matching orphaned trees.", "No matching processes.")
+	}
 }
 
 func TestPageFilterFindsANameThatTheKernelCut(t *testing.T) {

@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"fmt"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -54,8 +56,9 @@ func TestPageLeadsFromAnAlertToTheCulprit(t *testing.T) {
 func TestPageGivesTheCommandThatEndsAnAbandonedTree(t *testing.T) {
 	t.Parallel()
 	isolated(t, func(t *testing.T) {
-		server, _, launcher := stageTrouble(t)
-		want := "proctree_exporter stop --identity " + probeJSON(t, 0, pidFlag(launcher.Children[0].PID)).Identity
+		server, _, launcher := stageTrouble(t, "--web.expose-processes")
+		// The tests' binary is not on the PATH, so the command has its path.
+		want := stage.Exporter(t) + " stop --identity " + probeJSON(t, 0, pidFlag(launcher.Children[0].PID)).Identity
 		b := openBrowser(t)
 		b.open(strings.Replace(server.URL, "127.0.0.1", otherName, 1) + "/tree")
 		b.expect("isSecureContext", "false") // as on most hosts
@@ -70,16 +73,29 @@ func TestPageGivesTheCommandThatEndsAnAbandonedTree(t *testing.T) {
 	})
 }
 
+func TestPageHasThePathOfTheProgramOnlyWhereItIsNeededAndAllowed(t *testing.T) {
+	t.Parallel()
+	server, program := stage.Serve(t), stage.Exporter(t)
+	expectText(t, server.Get(t, "/tree"), `"executable":"`+program)
+	_, untrusted := server.Do(t, "GET", "/tree", "X-Forwarded-For", "192.0.2.1")
+	expectNoText(t, untrusted, program)
+
+	installed := exec.Command(program, "--web.listen-address=127.0.0.1:0")
+	installed.Env = []string{"PATH=" + filepath.Dir(program)}
+	expectNoText(t, stage.StartServer(t, installed).Get(t, "/tree"), program)
+}
+
 func TestPageFitsItsAdviceToTheCase(t *testing.T) {
 	t.Parallel()
 	b := openBrowser(t)
 	b.open(pageOf(t, madeUp{processes: []string{
 		processRow(1, 0, "no-init"), processRow(2, 1, "z", anOldZombie),
 		processRow(10, 0, "careless", ownedBy("unit", "shop.service"), `"user":"shop"`), processRow(11, 1, "z", anOldZombie),
-		processRow(20, 0, "busy"), processRow(21, 1, "z", anOldZombie, `"zombie_since":"`+madeUpTime+`"`),
+		processRow(20, 0, "busy"), processRow(21, 1, "z", anOldZombie, `"last_alive":"`+madeUpTime+`","zombie_since":"`+madeUpTime+`"`),
+		processRow(25, 0, "found-late"), processRow(26, 1, "z", anOldZombie, `"zombie_since":"`+madeUpTime+`"`),
 		processRow(30, 0, "paused", longStopped), processRow(31, 1, "z", anOldZombie),
 		processRow(40, 0, "boxed", ownedBy("pod", "shop/web")), processRow(41, 1, "z", anOldZombie),
-		processRow(50, 0, "leaked", orphanRoot(50, "abandoned", `"former_parent":{"pid":10,"identity":"10:3","signal":15}`)), processRow(51, 1, "z", anOldZombie),
+		processRow(50, 0, "leaked", orphanRoot(50, "abandoned", `"former_parent":{"pid":10,"identity":"10:3"}`)), processRow(51, 1, "z", anOldZombie),
 		processRow(60, 0, "daemon", orphanRoot(60, "detached")),
 		processRow(70, 0, "doubtful", orphanRoot(70, "unverifiable")),
 		processRow(80, 0, "unread", orphanRoot(80, "abandoned"), `"identity":null`),
@@ -87,11 +103,13 @@ func TestPageFitsItsAdviceToTheCase(t *testing.T) {
 	for _, c := range []struct{ filter, section, want string }{
 		{"no-init", "#zombies", "Use an init that does."},
 		{"careless", "#zombies", "unit shop.service runs as shop The parent has not reaped them: z. PIDs: 11 Restart the parent"},
+		{"careless", "#zombies", "The oldest exited about 1h 0m ago"},
 		{"busy", "#zombies", "Refresh in a minute"},
+		{"found-late", "#zombies", "The oldest exited between 0s and 1h 0m ago"},
+		{"found-late", "#zombies", "Restart the parent"},
 		{"paused", "#zombies", "kill -CONT 30"},
 		{"boxed", "#zombies", "give the container an init"},
 		{"leaked", "#zombies", "stop --identity 50:7"},
-		{"leaked", "#orphans", "Its parent, pid 10, was killed by SIGTERM."},
 		{"daemon", "#orphans", "Nothing, if it is meant to stay."},
 		{"doubtful", "#orphans", "could not tell"},
 		{"unread", "#orphans", "identity could not be read"},
@@ -105,9 +123,9 @@ func TestPageFitsItsAdviceToTheCase(t *testing.T) {
 	b.expect(`$$("#orphans .why a").length`, "0") // pid 10 is another process now
 
 	b.open(pageOf(t, madeUp{
-		exporter:  `"system":"windows","signals":null,"name_limit":0`,
+		exporter:  `"system":"windows","name_limit":0`,
 		processes: []string{processRow(4, 0, "done.exe", anOldZombie), processRow(8, 0, "paused.exe", longStopped)},
-		events:    []string{eventRow("root_exited", 12, "app.exe", `"tree":"app","result":"failed","exit_code":3221225477`)},
+		events:    []string{eventRow("root_exited", 12, "app.exe", `"tree":"app","result":"failed","ended":"exited with code 0xC0000005"`)},
 	}))
 	expectText(t, b.text("main"), "(unknown) 1 zombie", "holds their handles", "Resume it", "exited with code 0xC0000005")
 	expectNoText(t, b.text("main"), "kill")
@@ -155,8 +173,8 @@ func TestPageTellsTheExitsOfTreesApart(t *testing.T) {
 			"fine gone – 1 ok (early: 1 ok) The last root exited with code 0",
 			"fails gone – 2 failed (early: 2 failed) The last root exited with code 1",
 			"crashes gone – 1 signaled The last root was killed by SIGSEGV")
-		b.expect(`$$("#history tbody .owner").map(cell => cell.innerText)`, "tree crashes,tree fails,tree fine")
-		expectText(t, b.text("#history"), "History 4", "No event was dropped.", "2 exits like this since")
+		b.expect(`$$("#history tbody .owner").map(cell => cell.innerText)`, "tree crashes,tree fails,tree fails,tree fine")
+		expectText(t, b.text("#history"), "History 4", "No event was dropped.")
 	})
 }
 
@@ -177,20 +195,17 @@ func TestPageHistoryOutlastsALeak(t *testing.T) {
 	})
 }
 
-func TestPageHistoryIsNotBuriedByACrashLoop(t *testing.T) {
+func TestPageHistoryCountsRepeats(t *testing.T) {
 	t.Parallel()
-	var events []string
-	for i := range 2047 {
-		if i == 1000 {
-			events = append(events, eventRow("orphaned", 9, "leak", `"kind":"abandoned","why":"its parent has ended"`))
-		}
-		events = append(events, eventRow("root_exited", 100+i, "app", `"tree":"app","result":"oom","signal":9,"oom":true`))
-	}
 	b := openBrowser(t)
-	b.open(pageOf(t, madeUp{events: events, dropped: 1234}))
-	b.expect(`$$("#history tbody .name").map(name => name.innerText)`, "app,leak,app")
-	expectText(t, b.text("#history"), "History 2,048", "1,234 events were dropped.")
-	expectText(t, b.text("#history tbody tr"), "app 2146", "for lack of memory", "1,047 exits like this", "2031-02-03 03:05:06 UTC 1h 0m ago")
+	b.open(pageOf(t, madeUp{dropped: 1234, events: []string{
+		eventRow("orphaned", 9, "leak", `"kind":"abandoned","why":"its parent has ended"`),
+		eventRow("root_exited", 100, "app", `"tree":"app","result":"ok","ended":"exited with code 0","repeats":1046,"last_time":"`+madeUpTime+`"`),
+	}}))
+	b.expect(`$$("#history tbody .name").map(name => name.innerText)`, "app,leak")
+	expectText(t, b.text("#history"), "History 2", "1,234 events were dropped.")
+	expectText(t, b.text("#history tbody tr"),
+		"app 100", "It exited with code 0.", "1,047 exits like this, until 2031-02-03 04:05:06 UTC", "2031-02-03 03:05:06 UTC 1h 0m ago")
 }
 
 func TestThePageDoesNotClaimWhatItCannotSee(t *testing.T) {

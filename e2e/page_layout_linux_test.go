@@ -94,16 +94,23 @@ func TestPageAtThirtyThousandProcesses(t *testing.T) {
 	}
 }
 
-func TestPageFollowsTheTheme(t *testing.T) {
+func TestPageHasRoomForAFingerOnAPhone(t *testing.T) {
 	t.Parallel()
 	b := openBrowser(t)
-	b.open(stage.Serve(t).URL + "/tree")
-	backgrounds := map[string]bool{}
-	for _, scheme := range []string{"light", "dark"} {
-		b.call("Emulation.setEmulatedMedia", `{"features":[{"name":"prefers-color-scheme","value":"`+scheme+`"}]}`)
-		backgrounds[b.eval("getComputedStyle(document.body).backgroundColor")] = true
-	}
-	if len(backgrounds) != 2 {
-		t.Errorf("the backgrounds of the two themes are %v", backgrounds)
+	b.resize(390, 800)
+	b.open(pageOf(t, shop()))
+	b.expect(`$$(".twisty").map(arrow => Math.min(arrow.offsetWidth, arrow.offsetHeight))`, "44,44")
+	b.expect(`$$("button, summary").filter(button => button.offsetHeight < 32).map(button => button.innerText)`, "")
+}
+
+func TestPagesFollowTheTheme(t *testing.T) {
+	t.Parallel()
+	server, b := stage.Serve(t), openBrowser(t)
+	for _, route := range []string{"/", "/tree"} {
+		b.open(server.URL + route)
+		for scheme, lightText := range map[string]string{"light": "false", "dark": "true"} {
+			b.call("Emulation.setEmulatedMedia", `{"features":[{"name":"prefers-color-scheme","value":"`+scheme+`"}]}`)
+			b.expect(`getComputedStyle(document.body).color.match(/\d+/)[0] > 128`, lightText)
+		}
 	}
 }

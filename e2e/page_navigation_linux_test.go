@@ -71,6 +71,32 @@ func TestPageKeepsThePlaceOfTheKeyboard(t *testing.T) {
 	b.expect(`document.activeElement == $("#summary a")`, "true")
 }
 
+func TestPageKeepsWhatTheReaderHasOpened(t *testing.T) {
+	t.Parallel()
+	long := fmt.Sprintf(`"program":"job","cmdline":"%0200d"`, 0)
+	rows := []string{processRow(1, 0, "init", long), processRow(2, 1, "parent"), processRow(3, 2, "child")}
+	for pid := 100; pid < 130; pid++ {
+		rows = append(rows, processRow(pid, 1, "job", long, orphanRoot(pid, "abandoned")))
+	}
+	b := openBrowser(t)
+	b.open(pageOf(t, madeUp{processes: rows}))
+	b.click("#orphans .wanted summary")
+	b.await("history.state?.opened.size == 1") // a browser reports that click later
+	for _, button := range []string{"#orphans .what button", "#orphans .more button", "#forest .detail button", "#process-2"} {
+		b.click(button)
+	}
+	const opened = `["#orphans tbody tr", "#orphans .whole", "#orphans [open]", "#forest .whole", ".twisty[aria-expanded=false]"].map(s => $$(s).length)`
+	b.expect(opened, "30,1,1,1,1")
+
+	b.eval(`(window.link = $("#orphans tbody tr:last-child .what a")).scrollIntoView()`)
+	place := b.eval("scrollY")
+	b.eval("link.click()")
+	b.expect(opened, "1,0,0,0,0")
+	b.travel(-1)
+	b.expect(opened, "30,1,1,1,1")
+	b.await("scrollY == " + place)
+}
+
 func TestPageSaysWhatAFoldHides(t *testing.T) {
 	t.Parallel()
 	const mebibyte = `"resident_bytes":1048576`

@@ -73,6 +73,20 @@ func TestLandingPageLinksKeepTheProxysPrefix(t *testing.T) {
 	}
 }
 
+func TestPageAndOtherRoutesAllowAFinalSlash(t *testing.T) {
+	t.Parallel()
+	server, b := stage.Serve(t), openBrowser(t)
+	prefix := behindNginx(t, server)
+	b.open(prefix + "/tree/?name=a+b#zombies")
+	b.expect("location.href", prefix+"/tree?name=a+b#zombies")
+	for _, route := range []string{"/metrics/", "/api/v1/orphans/", "/-/ready/"} {
+		expectAnswers(t, prefix+route)
+	}
+	if status, _ := server.Do(t, "GET", "/trees/"); status != http.StatusNotFound {
+		t.Errorf("/trees/ has the status %d", status)
+	}
+}
+
 func TestPageWorksBehindAProxyWithAPassword(t *testing.T) {
 	t.Parallel()
 	b := openBrowser(t)

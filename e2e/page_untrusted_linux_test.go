@@ -48,6 +48,20 @@ func TestPageKeepsNamesAsText(t *testing.T) {
 	})
 }
 
+func TestPageAndTerminalKeepJoiners(t *testing.T) {
+	t.Parallel()
+	const persian, emoji = "می\u200cرود", "👩\u200d💻"
+	isolated(t, func(t *testing.T) {
+		for _, name := range []string{persian, emoji + "\u202e"} {
+			stage.Start(t, stage.Role{Comm: new([]byte(name))})
+		}
+		b := openBrowser(t)
+		b.open(stage.Serve(t).URL + "/tree")
+		expectText(t, b.text("#forest"), persian, emoji+`\u{202e}`)
+		expectText(t, cli(t, "census").exits(t, 0), persian, emoji+`\u202e`)
+	})
+}
+
 // stageSecrets has a parent killed and its child orphaned. Each of the three runs a script, and has secrets
 // in its other arguments. It returns the killer's pid, and leaves the killer running.
 func stageSecrets(t *testing.T, servers ...*stage.Server) (killer int) {

@@ -17,7 +17,7 @@ func TestPageListsWindowsZombiesByHolder(t *testing.T) {
 		return `"holders":[` + strings.Join(holders, ",") + "]"
 	}
 	page := pageOf(t, madeUp{
-		exporter: `"system":"windows","signals":null,"name_limit":0`,
+		exporter: `"system":"windows","name_limit":0`,
 		processes: []string{
 			processRow(8, 0, "build.exe", ownedBy("user", "ann")),
 			processRow(20, 1, "cl.exe", anOldZombie, heldBy(12)),

@@ -25,6 +25,7 @@ func landingPage(links []toolkit.LandingLinks) (http.HandlerFunc, error) {
 	page, err := toolkit.NewLandingPage(toolkit.LandingConfig{
 		Name: "proctree_exporter", Description: "Process-tree health: zombies, orphaned trees and watched trees",
 		Version: version.Info(), Links: links, Profiling: "false", RoutePrefix: relativePrefix, ExtraHTML: addSlash,
+		ExtraCSS: ":root { color-scheme: light dark; } body { font-family: system-ui, sans-serif; }",
 	})
 	return func(w http.ResponseWriter, r *http.Request) {
 		r = r.Clone(r.Context())

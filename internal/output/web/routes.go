@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"net/url"
+	"path"
 	"regexp"
 	"strings"
 
@@ -35,14 +37,14 @@ type Options struct {
 var plainPath = regexp.MustCompile(`^(/[\w~-][\w.~-]*)*/?$`)
 
 // ParseTelemetryPath rejects a path that cannot be served.
-func ParseTelemetryPath(path string) (string, error) {
+func ParseTelemetryPath(route string) (string, error) {
 	switch {
-	case path == "" || !plainPath.MatchString(path):
+	case route == "" || !plainPath.MatchString(route):
 		return "", errors.New("must be a plain path that starts with /")
-	case path == "/tree" || strings.HasPrefix(path, "/-/") || strings.HasPrefix(path, "/api/"):
+	case route == "/tree" || strings.HasPrefix(route, "/-/") || strings.HasPrefix(route, "/api/"):
 		return "", errors.New("is taken by another route")
 	default:
-		return path, nil
+		return route, nil
 	}
 }
 
@@ -80,11 +82,30 @@ func Handler(mon *monitor.Monitor, all *metrics.Metrics, events *eventlog.Log, o
 	}
 
 	if opts.TelemetryPath == "/" {
-		return ignoreBodies(mux), nil
+		return ignoreBodies(dropFinalSlash(mux)), nil
 	}
 	landing, err := landingPage(links)
 	mux.Handle("GET /{$}", landing)
-	return ignoreBodies(mux), err
+	return ignoreBodies(dropFinalSlash(mux)), err
+}
+
+// dropFinalSlash redirects /tree/ to /tree, and does the same for every other route.
+func dropFinalSlash(mux *http.ServeMux) http.HandlerFunc {
+	isRoute := func(r *http.Request, route string) bool {
+		_, pattern := mux.Handler(&http.Request{Method: r.Method, URL: &url.URL{Path: route}})
+		return pattern != ""
+	}
+	return func(w http.ResponseWriter, r *http.Request) {
+		route, hasSlash := strings.CutSuffix(r.URL.Path, "/")
+		if !hasSlash || isRoute(r, r.URL.Path) || !isRoute(r, route) {
+			mux.ServeHTTP(w, r)
+			return
+		}
+		// http.Redirect would make the location absolute, and so lose a reverse proxy's prefix.
+		location := url.URL{Path: "../" + path.Base(route), RawQuery: r.URL.RawQuery}
+		w.Header().Set("Location", location.String())
+		w.WriteHeader(http.StatusTemporaryRedirect)
+	}
 }
 
 func say(text string) http.HandlerFunc {

@@ -41,25 +41,31 @@ function ownerAndUser(process) {
 }
 
 // longText shows the start of a text that may be of any length, with a button for the rest.
-function longText(tag, text) {
+// The view remembers under the key whether the rest is shown.
+function longText(tag, text, key = text) {
   const whole = printable(text), start = whole.match(/^.{0,160}/su)[0];
   if (start === whole) return el(tag, {}, whole);
   const shown = el(tag);
-  const button = action("", () => show(button.ariaExpanded !== "true"));
-  function show(all) {
+  const button = action("", () => {
+    setOpened(key, !view.opened.has(key));
+    show();
+  });
+  function show() {
+    const all = view.opened.has(key);
     shown.textContent = all ? whole : `${start}…`;
     shown.classList.toggle("whole", all);
     button.textContent = all ? "Show less" : `Show all ${number(whole.length)} characters`;
     button.ariaExpanded = all;
   }
-  show(false);
+  show();
   return [shown, " ", button];
 }
 
-// commandLine shows nothing if it would only repeat the program.
-function commandLine(process) {
+// commandLine shows nothing if it would only repeat the program. One process may be shown in several places.
+function commandLine(process, place) {
   const { cmdline, cmdline_cut: cut } = process;
-  return (cut || (cmdline && cmdline !== programOf(process))) && detail(longText("code", cmdline ?? ""), cut && [" ", badge("doubt", "cut: the rest was not read")]);
+  if (!cut && (!cmdline || cmdline === programOf(process))) return null;
+  return detail(longText("code", cmdline ?? "", `${place}-cmdline-${process.pid}`), cut && [" ", badge("doubt", "cut: the rest was not read")]);
 }
 
 // command shows a shell command.

@@ -49,14 +49,24 @@ const searchableProcess = (p) => (p.searchable ??= searchable(p, {
 }));
 const searchableEvent = (e) => (e.searchable ??= searchable(e.process, {
   owner: e.owner, relatives: relativesOf(e),
-  texts: [e.kind, e.result, e.why && whyInWords(e.why, e.owner), e.type !== "orphaned" && endInWords(e)],
+  texts: [e.kind, e.result, e.why && whyInWords(e.why, e.owner), e.ended],
 }));
 
-function rankOf(needle, { ids, names, otherPIDs, cutNames, text }) {
+function rankOfText(needle, { ids, names, otherPIDs, cutNames, text }) {
   const completes = (start) => start && needle.startsWith(start);
   if (ids.includes(needle)) return PID_MATCH;
   if (names.includes(needle) || completes(cutNames[0])) return NAME_MATCH;
   return text.includes(needle) || otherPIDs.includes(needle) || cutNames.some(completes) ? PART_MATCH : NO_MATCH;
+}
+
+// rankOf also takes a pid among other words, as the page prints it: "pid 27", "node 27" or "node (pid 27)".
+function rankOf(needle, subject) {
+  const rank = rankOfText(needle, subject);
+  if (!/\s/.test(needle)) return rank;
+  const words = needle.split(/[\s(),:]+/).filter((word) => word && word !== "pid");
+  const isAmongWords = (pid) => words.includes(pid) && words.every((word) => word === pid || rankOfText(word, subject));
+  if (subject.ids.some(isAmongWords)) return PID_MATCH;
+  return rank || (subject.otherPIDs.some(isAmongWords) ? PART_MATCH : NO_MATCH);
 }
 
 const bestRank = (items, rank) => items.reduce((best, item) => Math.max(best, rank(item)), NO_MATCH);

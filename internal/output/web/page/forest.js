@@ -98,13 +98,14 @@ function forestLabel({ group, key, open, foldable, hidden }) {
     id: key, type: "button", className: "twisty", ariaExpanded: open, ariaLabel: `What is under ${p.pid}`,
     onclick() {
       view.toggled.set(key, !open);
+      saveView();
       drawForest();
     },
   });
   if (isGroup && p.kernel) return [twisty, quiet(`${number(group.length)} kernel threads`)];
   return [
     twisty, p.depth > MAX_INDENT && quiet(`depth ${number(p.depth)} `), name(programOf(p)), isGroup && quiet(` × ${number(group.length)}`),
-    marks(p).map((mark) => [" ", badge(...mark)]), hidden && [" ", describeHidden(hidden)], commandLine(p),
+    marks(p).map((mark) => [" ", badge(...mark)]), hidden && [" ", describeHidden(hidden)], commandLine(p, key),
   ];
 }
 
@@ -114,6 +115,7 @@ function drawForest() {
   const setAll = (open) => () => {
     view.unfolding = open;
     view.toggled.clear();
+    saveView();
     drawForest();
   };
   fill("forest", {

@@ -2,9 +2,12 @@
 
 const UNKNOWN = "–";
 
-// printable shows control characters and bidi overrides instead of obeying them.
-const printable = (text) =>
-  text.replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, (c) => `\\u{${c.codePointAt(0).toString(16)}}`);
+// INVISIBLE matches control characters, bidi overrides and the like. It leaves out the two joiners, which are part
+// of Persian words and of emoji.
+const INVISIBLE = /(?![\u200c\u200d])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
+
+// printable shows invisible characters instead of obeying them.
+const printable = (text) => text.replace(INVISIBLE, (c) => `\\u{${c.codePointAt(0).toString(16)}}`);
 
 const numbers = new Intl.NumberFormat("en");
 const number = (n) => (n == null ? UNKNOWN : numbers.format(n));
@@ -46,17 +49,6 @@ const programOf = (process) => process?.program ?? process?.name ?? "(unknown)";
 function programsOf(list) {
   const groups = groupBy(list, programOf).sort((a, b) => b.length - a.length);
   return someOf(groups.map((group) => programOf(group[0]) + (group.length > 1 ? ` × ${number(group.length)}` : "")), 3);
-}
-
-// endInWords says how a process ended.
-function endInWords({ oom, signal, stop_signal: stopSignal, exit_code: code, killed_by: killer }) {
-  const sent = (n) =>
-    (exporter.signals?.[n] ? `SIG${exporter.signals[n]}` : `signal ${n}`) + (killer ? ` from ${programOf(killer)} (pid ${killer.pid})` : "");
-  if (oom) return "was killed by the kernel for lack of memory";
-  if (signal) return `was killed by ${sent(signal)}`;
-  if (code == null) return "has ended";
-  // A large code is a Windows status, which is known by its hexadecimal form.
-  return `exited with code ${code > 0xffff ? `0x${code.toString(16).toUpperCase()}` : code}${stopSignal ? ` after ${sent(stopSignal)}` : ""}`;
 }
 
 // whyInWords explains an orphan. The exporter's own words do not name the watched tree, which is the owner.

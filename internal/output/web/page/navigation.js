@@ -8,30 +8,45 @@ let view;
 // typing says that the newest history entry is from the filter box. More typing then replaces that entry.
 let typing = false;
 
-function showAddress() {
-  if (view?.search !== location.search) {
-    view = { search: location.search, filter: currentFilter(), rowLimits: new Map(), toggled: new Map(), unfolding: undefined };
-    if (input.value !== view.filter.text) input.value = view.filter.text;
-    drawPage();
-  }
-  for (const section of document.querySelectorAll("section")) section.classList.toggle("target", section === anchoredSection());
+// saveView keeps what is unfolded in the browser's history entry, where Back and Refresh find it.
+function saveView() {
+  const { filter, ...unfolded } = view;
+  history.replaceState(unfolded, "");
 }
 
-const anchoredSection = () => [...document.querySelectorAll("section")].find((section) => `#${section.id}` === location.hash);
+function setOpened(key, open) {
+  view.opened[open ? "add" : "delete"](key);
+  saveView();
+}
+
+const sections = [...document.querySelectorAll("section")];
+const anchoredSection = () => sections.find((section) => `#${section.id}` === location.hash);
+
+// showAddress puts the section that the address names first. Scrolling to it would hide the host, the time and the notices.
+function showAddress() {
+  view = { rowLimits: new Map(), toggled: new Map(), unfolding: undefined, opened: new Set(), ...history.state, filter: currentFilter() };
+  if (input.value !== view.filter.text) input.value = view.filter.text;
+  const target = anchoredSection();
+  for (const section of sections) section.classList.toggle("target", section === target);
+  byID("summary").after(...sections.toSorted((a, b) => (b === target) - (a === target)));
+  drawPage();
+}
 
 function go({ search, hash = "" }, replace = false) {
   // From the document's own URL: under http://user:password@host, a browser refuses any other.
   const url = Object.assign(new URL(document.URL), { search, hash });
-  history[replace || url.href === document.URL ? "replaceState" : "pushState"](null, "", url);
+  const unfolded = url.search === location.search ? history.state : null;
+  history[replace || url.href === document.URL ? "replaceState" : "pushState"](unfolded, "", url);
   typing = false;
   showAddress();
 }
 
-// moveFocus puts the keyboard and the screen at the section in the address, or else at the top.
+const focusTop = () => (anchoredSection() ?? byID("summary").firstChild).focus({ preventScroll: true });
+
+// moveFocus puts the keyboard and the screen at the top.
 function moveFocus() {
-  const section = anchoredSection();
-  (section ?? byID("summary").firstChild).focus({ preventScroll: true });
-  (section ?? document.body).scrollIntoView();
+  focusTop();
+  scrollTo(0, 0);
 }
 
 function showEverything() {
@@ -58,7 +73,7 @@ function onLinkClick(event) {
 function onBackOrForward() {
   typing = false;
   showAddress();
-  if (document.activeElement === document.body) (anchoredSection() ?? byID("summary").firstChild).focus({ preventScroll: true });
+  if (document.activeElement === document.body) focusTop();
 }
 
 function startNavigation() {
@@ -67,6 +82,6 @@ function startNavigation() {
   document.querySelector("main").onclick = onLinkClick;
   onpopstate = onBackOrForward;
   showAddress();
-  if (anchoredSection()) moveFocus(); // the browser looked for the anchor while the sections were still empty
+  if (anchoredSection()) focusTop();
 }
 

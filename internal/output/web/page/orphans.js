@@ -16,17 +16,14 @@ function describeOrphan(members) {
     line(joined([name(programOf(root)), pidLink(root.pid), badge(kind), harm && badge("bad", harm), certain === false && badge("doubt", "likely")], " ")),
     detail(joined([counted(members.length, "process", "processes"), memory != null && size(memory), root.start_time && `${age(root.start_time)} old`], " · ")),
     descendants.length > 0 && detail(`Under it: ${programsOf(descendants)}`),
-    commandLine(root),
+    commandLine(root, "orphans"),
     describeCosts(root.orphan),
   ];
 }
 
 function explainOrphan([{ orphan, owner }]) {
-  const parent = orphan.former_parent;
   return [
     line(whyInWords(orphan.why, owner), " ", quiet(`Evidence: ${orphan.evidence}.`)),
-    // The sentence above says how the parent ended only if the parent's name is known.
-    parent && !parent.name && line(`Its parent, pid ${parent.pid}, ${endInWords(parent)}.`),
     orphan.doubt && line(`It is not certain to be a leak: ${orphan.doubt}.`),
     ancestry(orphan),
   ];

@@ -26,6 +26,7 @@ function fill(id, section) {
   }
   function showMore() {
     view.rowLimits.set(id, limit * 4);
+    saveView();
     fill(id, section);
     Object.assign(byID(id).querySelector("tbody").rows[limit], { tabIndex: -1 }).focus(); // the first new row
   }

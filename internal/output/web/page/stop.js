@@ -17,8 +17,11 @@ function shellWord(text) {
   return /^[\w.+@/-]+$/.test(text) ? text : `'${text.replace(/['\\]/g, "'\\$&'")}'`;
 }
 
+// ownCommand starts the exporter's program. PowerShell would take a quoted path for a string, so Windows gets the name.
+const ownCommand = (exporter.system !== "windows" && shellWord(exporter.executable)) || "proctree_exporter";
+
 const stopAbandoned = (roots, selection) =>
-  command(`proctree_exporter stop --abandoned${roots.every((root) => root.orphan.certain) ? "" : " --likely"} --url ${ownURL} ${selection}`);
+  command(`${ownCommand} stop --abandoned${roots.every((root) => root.orphan.certain) ? "" : " --likely"} --url ${ownURL} ${selection}`);
 
 // howToRun says where a command that ends these processes must run, and with whose rights.
 function howToRun(members) {
@@ -31,7 +34,7 @@ function howToRun(members) {
 // stopTree gives the command for a tree in which nothing is spared, or that must end in spite of that.
 function stopTree(members) {
   const inside = members.length > 1 ? `it, and under it ${programsOf(members.slice(1))}` : "it";
-  return [command(`proctree_exporter stop --identity ${members[0].identity}`), detail(`Ends ${inside}. `, howToRun(members))];
+  return [command(`${ownCommand} stop --identity ${members[0].identity}`), detail(`Ends ${inside}. `, howToRun(members))];
 }
 
 // stopUnspared gives the command for a tree that holds a process which must stay.

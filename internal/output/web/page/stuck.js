@@ -13,8 +13,8 @@ const STUCK_CAUSES = {
 function describeStuck(p) {
   return [
     line(name(programOf(p)), " ", pidLink(p.pid), " ", badge("doubt", p.activity ?? "unverifiable")),
-    detail(`Stuck for ${age(p.stuck_since)}`),
-    commandLine(p),
+    detail(`Stuck for at least ${age(p.stuck_since)}`),
+    commandLine(p, "stuck"),
   ];
 }
 

@@ -14,7 +14,7 @@ function describeExits(tree) {
   return [
     joined(results(tree.exits).map((result) => badge(RESULT_TONES[result], `${number(tree.exits[result])} ${result}`)), " "),
     early.length > 0 && [" ", quiet(`(early: ${early.join(", ")})`)],
-    last && detail(`The last root ${endInWords(last)}, ${age(last.time)} ago.`),
+    last && detail(`The last root ${last.ended}, ${age(last.time)} ago.`),
     mayMiss,
   ];
 }

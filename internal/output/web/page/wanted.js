@@ -4,14 +4,14 @@
 // look like YAML. Characters that cannot be seen, or that copying may change, are written as their numbers.
 function yamlString(text) {
   const numbered = (c) => `\\U${c.codePointAt(0).toString(16).padStart(8, "0")}`;
-  return `"${text.replace(/["\\]/g, "\\$&").replace(/(?! )[\p{C}\p{Z}]/gu, numbered)}"`;
+  return `"${text.replace(/["\\]/g, "\\$&").replace(/(?![ \u200c\u200d])[\p{C}\p{Z}]/gu, numbered)}"`;
 }
 
 function markAsWanted([root]) {
   if (!root.program) return null;
-  const owner = root.owner?.name;
+  const owner = root.owner?.name, key = `wanted-${root.pid}`;
   const lines = ["orphans:", "  ignore:", `    - program: [${yamlString(root.program)}]`, owner && `      owner: [${yamlString(owner)}]`];
-  return el("details", { className: "wanted" },
+  return el("details", { className: "wanted", open: view.opened.has(key), ontoggle: ({ target }) => setOpened(key, target.open) },
     el("summary", {}, "Mark it as wanted"),
     withCopyButton("lines", el("code", { textContent: `${lines.filter(Boolean).join("\n")}\n` })),
     detail(`Ignores every orphan of this program${owner ? " and owner" : ""}. `,

@@ -4,12 +4,19 @@ const REAPING_TIME = 60_000; // milliseconds; a younger zombie is no sign of tro
 
 const zombies = processes.filter((p) => p.state === "zombie");
 
+// oldestExit says when the oldest zombie exited. The exporter may have first seen it much later, as after its own start.
+function oldestExit(group) {
+  const after = earliest(group, "last_alive"), before = earliest(group, "zombie_since");
+  if (!after) return `at least ${age(before)} ago`;
+  return Date.parse(before) - Date.parse(after) < REAPING_TIME ? `about ${age(before)} ago` : `between ${age(before)} and ${age(after)} ago`;
+}
+
 // describeZombies takes the process that keeps them, if that is known.
 function describeZombies(keeper, group) {
   return [
     line(name(programOf(keeper)), " ", keeper && [pidLink(keeper.pid), " "], badge("zombie", counted(group.length, "zombie"))),
-    detail(`The oldest has been seen for ${age(earliest(group, "zombie_since"))}`),
-    keeper && commandLine(keeper),
+    detail(`The oldest exited ${oldestExit(group)}`),
+    keeper && commandLine(keeper, "zombies"),
   ];
 }
 
@@ -22,7 +29,7 @@ function adviseOnZombies(group) {
   if (!parent) return "The parent could not be read. A zombie goes when its parent reaps it or ends.";
   if (parent.stuck_since || parent.activity === "stopped") return ["The parent cannot reap while it does not run. ", adviseOnStuck(parent)];
   if (parent.orphan?.kind === "abandoned") return ["The parent is abandoned. Its zombies go when it ends.", adviseOnOrphan([parent])];
-  if (timeUntilCensus(earliest(group, "zombie_since")) < REAPING_TIME) {
+  if (group.every((zombie) => timeUntilCensus(zombie.last_alive) < REAPING_TIME)) {
     return [line("Refresh in a minute: the parent may still reap them."), detail("If they stay, restart the parent.")];
   }
   const inContainer = ["container", "pod"].includes(parent.owner?.kind);
