@@ -78,7 +78,7 @@ func TestRecipeForATimerAndTheRunbook(t *testing.T) {
 		root := launcher.Children[0].PID
 		here := strings.NewReplacer("/usr/bin/", "", "http://localhost:10137", server.URL, " ID ", " "+identityOf(s.T, root)+" ")
 
-		_, timer, _ := strings.Cut(codeBlock(s, "recipes.md", "ExecStart="), "ExecStart=")
+		_, timer, _ := strings.Cut(codeBlock(s, "orphans.md", "ExecStart="), "ExecStart=")
 		expectText(s, s.sh(here.Replace(timer)).exits(s, 0), "nothing to end") // the tree is too young
 
 		runbook := strings.Split(here.Replace(codeBlock(s, "alerts.md", "--identity ID")), "\n")
