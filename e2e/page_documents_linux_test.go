@@ -76,7 +76,7 @@ func pageOf(t *testing.T, docs madeUp) string {
 
 	// Of two keys with one name, a browser takes the later one.
 	for id, keys := range map[string]string{
-		"exporter": `"executable":"",` + cmp.Or(docs.exporter, `"system":"linux"`),
+		"exporter": `"own_path":"",` + cmp.Or(docs.exporter, `"system":"linux"`),
 		"history":  fmt.Sprintf(`"dropped":%d,"events":[%s]`, docs.dropped, strings.Join(docs.events, ",")),
 		"census": fmt.Sprintf(`"host":"web-1","time":%q,"restricted":[],"counts":{"unverifiable":0},"trees":[%s],"processes":[%s]`,
 			madeUpTime, strings.Join(docs.trees, ","), strings.Join(docs.processes, ",")),

@@ -76,7 +76,7 @@ func TestPageGivesTheCommandThatEndsAnAbandonedTree(t *testing.T) {
 func TestPageHasThePathOfTheProgramOnlyWhereItIsNeededAndAllowed(t *testing.T) {
 	t.Parallel()
 	server, program := stage.Serve(t), stage.Exporter(t)
-	expectText(t, server.Get(t, "/tree"), `"executable":"`+program)
+	expectText(t, server.Get(t, "/tree"), `"own_path":"`+program)
 	_, untrusted := server.Do(t, "GET", "/tree", "X-Forwarded-For", "192.0.2.1")
 	expectNoText(t, untrusted, program)
 

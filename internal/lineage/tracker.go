@@ -54,7 +54,7 @@ type Tracker struct {
 	selectsOwners bool
 }
 
-// New returns a Tracker with no history and no config. Lists by name keep maxNames names.
+// New returns a Tracker that has seen no census and has no config. Lists by name keep maxNames names.
 func New(name system.Name, host Host, maxNames int) (*Tracker, error) {
 	traits, err := system.Of(name)
 	if err != nil {

@@ -9,7 +9,7 @@ import (
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
 
-// Observe applies one event that the history has already applied.
+// Observe applies one event that the table of records has already applied.
 func (w *Watcher) Observe(e records.Event) {
 	switch {
 	case len(w.trees) == 0 || e.Record == nil:

@@ -50,14 +50,14 @@ func (in inspector) page() http.HandlerFunc {
 	around := strings.Split(markup, "/*document*/")
 	policy := fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; img-src data:; base-uri 'none'; "+
 		"form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'", hashSource(style), hashSource(script))
-	executable := executableOffPath()
+	ownPath := executableOffPath()
 
 	return func(w http.ResponseWriter, r *http.Request) {
 		setHeaders(w, "text/html; charset=utf-8")
 		w.Header().Set("Content-Security-Policy", policy)
 		q := in.widestQuery(r)
 		q.CPUCores = true
-		writeFacts := func(out io.Writer) error { return in.writeExporterFacts(out, executable, q.FindingsOnly) }
+		writeFacts := func(out io.Writer) error { return in.writeExporterFacts(out, ownPath, q.FindingsOnly) }
 		err := in.serveCensus(w, r, q, func(census *report.Census, out io.Writer) error {
 			return writeBetween(out, around, writeFacts, in.events.After(0).WriteJSON, census.WriteJSON)
 		})
@@ -83,24 +83,24 @@ func writeBetween(out io.Writer, texts []string, documents ...func(io.Writer) er
 type exporterFacts struct {
 	System       system.Name `json:"system"`
 	NameLimit    int         `json:"name_limit"`
-	Executable   string      `json:"executable,omitempty"`
+	OwnPath      string      `json:"own_path,omitempty"`
 	EventSource  string      `json:"event_source"`
 	ConfigOK     bool        `json:"config_ok"`
 	ConfigLoaded time.Time   `json:"config_loaded"`
 	FindingsOnly bool        `json:"findings_only"`
 }
 
-func (in inspector) writeExporterFacts(out io.Writer, executable string, findingsOnly bool) error {
+func (in inspector) writeExporterFacts(out io.Writer, ownPath string, findingsOnly bool) error {
 	traits, err := system.Of(system.Name(runtime.GOOS))
 	if err != nil {
 		return err
 	}
 	if findingsOnly { // such a client is shown no file path
-		executable = ""
+		ownPath = ""
 	}
 	status := in.monitor.Status()
 	return json.NewEncoder(out).Encode(exporterFacts{
-		System: traits.Name, NameLimit: traits.NameLimit, Executable: executable, FindingsOnly: findingsOnly,
+		System: traits.Name, NameLimit: traits.NameLimit, OwnPath: ownPath, FindingsOnly: findingsOnly,
 		EventSource: status.EventSource, ConfigOK: status.ConfigOK, ConfigLoaded: report.Stamp(status.ConfigLoaded),
 	})
 }

@@ -18,7 +18,7 @@ function shellWord(text) {
 }
 
 // ownCommand starts the exporter's program. PowerShell would take a quoted path for a string, so Windows gets the name.
-const ownCommand = (exporter.system !== "windows" && shellWord(exporter.executable)) || "proctree_exporter";
+const ownCommand = (exporter.system !== "windows" && shellWord(exporter.own_path)) || "proctree_exporter";
 
 const stopAbandoned = (roots, selection) =>
   command(`${ownCommand} stop --abandoned${roots.every((root) => root.orphan.certain) ? "" : " --likely"} --url ${ownURL} ${selection}`);
