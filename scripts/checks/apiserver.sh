@@ -26,3 +26,12 @@ start_api_server() {
     await kubectl get $kind
   done
 }
+
+# start_cluster makes the VM of scripts/test-systemd a cluster of one node.
+start_cluster() {
+  start_api_server
+  kube-scheduler --kubeconfig="$KUBECONFIG" --leader-elect=false --secure-port=0 &>"$work/scheduler.log" &
+  kube-controller-manager --kubeconfig="$KUBECONFIG" --leader-elect=false --secure-port=0 \
+    --controllers=daemonset,serviceaccount,garbagecollector &>"$work/controllers.log" &
+  bash kubelet-guest.sh --kubeconfig="$KUBECONFIG"
+}

@@ -11,11 +11,7 @@ work=$(mktemp -d)
 export PATH=$PATH:/in HOME=$work KUBECONFIG=$work/kubeconfig
 trap '[[ $? == 0 ]] || { kubectl describe pods | tail -n 40; tail -n 20 /var/log/pods/proctree_*/*/*.log; serves "^proctree_(tree_verdict|owner_|orphan_group_trees|census_)"; }' EXIT
 
-start_api_server
-kube-scheduler --kubeconfig="$KUBECONFIG" --leader-elect=false --secure-port=0 &>"$work/scheduler.log" &
-kube-controller-manager --kubeconfig="$KUBECONFIG" --leader-elect=false --secure-port=0 \
-  --controllers=daemonset,serviceaccount,garbagecollector &>"$work/controllers.log" &
-bash kubelet-guest.sh --kubeconfig="$KUBECONFIG"
+start_cluster
 
 exporter() { pgrep -x proctree_export; }
 

@@ -29,7 +29,7 @@ sandbox_image = "localhost/jobs:1"
 containerd.runtimes.runc = {runtime_type = "io.containerd.runc.v2", options = {SystemdCgroup = true}}
 TOML
 systemd-run -q -u cri -p Type=notify -p KillMode=process -p Delegate=yes containerd --config /run/containerd.toml
-for image in jobs.tar new.tar; do
+for image in jobs.tar new.tar released.tar; do
   [[ ! -e $image ]] || ctr -a /run/cri/containerd.sock -n k8s.io image import $image
 done
 cat >/run/kubelet.yml <<'YAML'

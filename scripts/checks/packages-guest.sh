@@ -46,25 +46,6 @@ judges() {
   pkill -u dev -x 'daemon|cut-off|killed'
 }
 
-echo "-- the released package finds a leak that only its history shows"
-dpkg -i released.deb
-runs 0.0.1
-as_dev helper 'ln -s /bin/sleep launcher; ./helper 9000 & exec ./launcher 9000' &
-await pgrep -x helper
-sleep 3
-serves '^proctree_census_success 1$'
-pkill -x launcher
-orphan abandoned helper
-
-echo "-- an upgrade from it keeps the state file"
-dpkg -i 1.0.0.deb
-runs 1.0.0
-works_with bpf bpf 0
-orphan abandoned helper
-[[ $(ls /var/lib/proctree_exporter) != *aside* ]] || fail "the state file was set aside"
-pkill -u dev -x helper
-dpkg -P proctree-exporter
-
 echo "-- install: BPF, no capability, and quiet on a healthy server"
 dpkg -i 1.0.0.deb
 runs 1.0.0
