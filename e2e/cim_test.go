@@ -85,6 +85,21 @@ func TestCIMResourcesOfARealProcess(t *testing.T) {
 	}
 }
 
+func TestThePrivateWorkingSetIsGivenOnlyWhereTheSystemHasIt(t *testing.T) {
+	type process struct {
+		Resident  uint64 `json:"resident_bytes"`
+		Resources struct {
+			Private *uint64 `json:"private_resident_bytes"`
+		}
+	}
+	text := censusText(t, pidFlag(stage.Start(t, stage.Role{}).PID), "--resources", "--format=json")
+	got := decodeDoc[struct{ Processes []process }](t, text).Processes[0]
+	private := got.Resources.Private
+	if has := runtime.GOOS == "windows" && !stage.UnderWine(); (private != nil) != has || has && (*private == 0 || *private > got.Resident) {
+		t.Errorf("got %s", text)
+	}
+}
+
 // plainSource keeps an exporter on Linux from loading BPF, after which it gives up the right to read the I/O of root.
 func plainSource() string {
 	if runtime.GOOS == "linux" {

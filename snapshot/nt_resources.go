@@ -16,6 +16,9 @@ func (s *ntquery) resources(_ context.Context, ids []Identity, extras Figure) []
 		case wanted:
 			all[i] = ntResources(&p, record)
 			if has := extras & ntExtraFigures; has != 0 {
+				if ntUint64(record, ntRowPrivateResident) == 0 { // Wine does not fill it in
+					has &^= FigurePrivateResident
+				}
 				all[i].Known |= has
 				all[i].Extras = ntExtras(record)
 			}
@@ -52,12 +55,12 @@ func ntResources(p *Process, record []byte) Resources {
 	return r
 }
 
-const ntExtraFigures = FigurePeaks | FigureTransfers | FigureCommit | FigureOtherIO
+const ntExtraFigures = FigurePeaks | FigureTransfers | FigureCommit | FigureOtherIO | FigurePrivateResident
 
 func ntExtras(record []byte) *Extras {
 	at := func(offset int) uint64 { return ntUint64(record, offset) }
 	return &Extras{
-		PeakResidentBytes: at(ntRowPeakWorkingSet), PeakVirtualBytes: at(ntRowPeakVirtualSize),
+		PeakResidentBytes: at(ntRowPeakWorkingSet), PeakVirtualBytes: at(ntRowPeakVirtualSize), PrivateResidentBytes: at(ntRowPrivateResident),
 		CommittedBytes: at(ntRowCommit), PeakCommittedBytes: at(ntRowPeakCommit), PrivateBytes: at(ntRowPrivateBytes),
 		Reads:   Transfers{Operations: at(ntRowReads), Bytes: at(ntRowReadBytes)},
 		Writes:  Transfers{Operations: at(ntRowWrites), Bytes: at(ntRowWriteBytes)},

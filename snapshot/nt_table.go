@@ -14,6 +14,7 @@ import (
 const (
 	ntRowNext            = 0
 	ntRowThreads         = 4
+	ntRowPrivateResident = 8
 	ntRowHardFaults      = 16
 	ntRowCreated         = 32
 	ntRowUserTime        = 40

@@ -28,6 +28,7 @@ func _() {
 	_ = same[ntRowPPID-unsafe.Offsetof(row.InheritedFromUniqueProcessID)]
 	_ = same[ntRowSession-unsafe.Offsetof(row.SessionID)]
 	_ = same[ntRowWorkingSet-unsafe.Offsetof(row.WorkingSetSize)]
+	_ = same[ntRowPrivateResident-unsafe.Offsetof(row.WorkingSetPrivateSize)]
 	_ = same[ntRowHardFaults-unsafe.Offsetof(row.HardFaultCount)]
 	_ = same[ntRowHandles-unsafe.Offsetof(row.HandleCount)]
 	_ = same[ntRowVirtualSize-unsafe.Offsetof(row.VirtualSize)]

@@ -48,6 +48,8 @@ type Extras struct {
 	// CommittedBytes is the memory that Windows has committed to the process, in RAM or in the page file.
 	// PrivateBytes is the memory that no other process can share.
 	CommittedBytes, PeakCommittedBytes, PrivateBytes uint64
+	// PrivateResidentBytes is the private working set of Windows: the part of PrivateBytes that is in RAM.
+	PrivateResidentBytes uint64
 	// Reads and Writes count all such calls, also those on a pipe or a cached file. On Linux they include the calls of the
 	// children that the process has reaped. OtherIO counts the remaining I/O calls, such as those that control a device.
 	Reads, Writes, OtherIO Transfers
@@ -104,6 +106,8 @@ const (
 	FigureTransfers    // Linux and Windows: Reads, Writes
 	FigureCommit       // Windows: CommittedBytes, PeakCommittedBytes, PrivateBytes
 	FigureOtherIO      // Windows
+
+	FigurePrivateResident // Windows
 )
 
 // Has reports whether f holds every figure of want.

@@ -43,11 +43,12 @@ func TestNTExtrasComeFromTheTable(t *testing.T) {
 		for offset := 112; offset < 256; offset += 8 { // each figure is its own offset
 			ntLittle.PutUint64(table[offset:], uint64(offset))
 		}
+		ntLittle.PutUint64(table[8:], 8)
 	}
-	const extras = FigurePeaks | FigureTransfers | FigureCommit | FigureOtherIO
+	const extras = FigurePeaks | FigureTransfers | FigureCommit | FigureOtherIO | FigurePrivateResident
 	got := r.Resources(t.Context(), []Identity{{PID: 2000, Start: o.created}}, extras|FigureProportional)[0]
 	want := &Extras{
-		PeakVirtualBytes: 112, PeakResidentBytes: 136, CommittedBytes: 184, PeakCommittedBytes: 192, PrivateBytes: 200,
+		PeakVirtualBytes: 112, PeakResidentBytes: 136, CommittedBytes: 184, PeakCommittedBytes: 192, PrivateBytes: 200, PrivateResidentBytes: 8,
 		Reads: Transfers{208, 232}, Writes: Transfers{216, 240}, OtherIO: Transfers{224, 248},
 	}
 	if !got.Known.Has(extras) || got.Known.Has(FigureProportional) || !reflect.DeepEqual(got.Extras, want) {

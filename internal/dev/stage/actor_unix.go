@@ -10,6 +10,9 @@ import (
 
 const exeSuffix = ""
 
+// UnderWine reports whether the test runs under Wine.
+func UnderWine() bool { return false }
+
 func (r *Role) prepare(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: r.Setsid} }
 
 func (r *Role) become() error {

@@ -45,6 +45,13 @@ func TestCIMResourcesHaveTheUnitsOfTheClass(t *testing.T) {
 	}
 }
 
+func TestThePrivateWorkingSetIsAResource(t *testing.T) {
+	read := snapshot.Resources{Known: ResourceExtras, Extras: &snapshot.Extras{PrivateResidentBytes: 15}}
+	if text, err := json.Marshal(ResourcesOf(&read)); err != nil || !strings.Contains(string(text), `"private_resident_bytes":15,`) {
+		t.Errorf("got %s, %v", text, err)
+	}
+}
+
 func TestCellIsNeverAFormula(t *testing.T) {
 	for text, want := range map[string]string{
 		"=1": `"'=1"`, "+1": `"'+1"`, "-bash": `"'-bash"`, "@a": `"'@a"`, "\t=1": `"'\t=1"`, "\r=1": `"'\r=1"`,

@@ -14,6 +14,8 @@ type Resources struct {
 	CommittedBytes     *uint64 `json:"committed_bytes,omitempty"`
 	PeakCommittedBytes *uint64 `json:"peak_committed_bytes,omitempty"`
 	PrivateBytes       *uint64 `json:"private_bytes,omitempty"`
+	// PrivateResidentBytes is the private working set.
+	PrivateResidentBytes *uint64 `json:"private_resident_bytes,omitempty"`
 
 	ReadOperations  *uint64 `json:"read_operations,omitempty"`
 	WriteOperations *uint64 `json:"write_operations,omitempty"`
@@ -24,7 +26,8 @@ type Resources struct {
 }
 
 // ResourceExtras are the figures that [ResourcesOf] uses, and that a reader gives only on request.
-const ResourceExtras = snapshot.FigurePeaks | snapshot.FigureCommit | snapshot.FigureTransfers | snapshot.FigureOtherIO
+const ResourceExtras = snapshot.FigurePeaks | snapshot.FigureCommit | snapshot.FigureTransfers | snapshot.FigureOtherIO |
+	snapshot.FigurePrivateResident
 
 // ResourcesOf converts what was read of a process. It returns nil if no figure is known.
 func ResourcesOf(read *snapshot.Resources) *Resources {
@@ -33,6 +36,8 @@ func ResourcesOf(read *snapshot.Resources) *Resources {
 		Descriptors:  Known(read.Descriptors, has(snapshot.FigureDescriptors)),
 		PageFaults:   Known(read.MinorFaults+read.MajorFaults, has(snapshot.FigureFaults)),
 		VirtualBytes: Known(read.VirtualBytes, has(snapshot.FigureMemory)),
+
+		PrivateResidentBytes: Known(extras.PrivateResidentBytes, has(snapshot.FigurePrivateResident)),
 	}
 	if has(snapshot.FigurePeaks) {
 		r.PeakVirtualBytes, r.PeakResidentBytes = new(extras.PeakVirtualBytes), new(extras.PeakResidentBytes)
