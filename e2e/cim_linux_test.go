@@ -14,7 +14,8 @@ import (
 func powerShell(t testing.TB, script string) *exec.Cmd {
 	t.Helper()
 	cmd := exec.Command(stage.Tool(t, "pwsh"), "-NoProfile", "-NonInteractive", "-Command", script)
-	cmd.Env = append(os.Environ(), "POWERSHELL_TELEMETRY_OPTOUT=1", "POWERSHELL_UPDATECHECK=Off", "DOTNET_TieredPGO=0", "EXPORTER="+stage.Exporter(t))
+	cmd.Env = append(os.Environ(), "POWERSHELL_TELEMETRY_OPTOUT=1", "POWERSHELL_UPDATECHECK=Off", "DOTNET_TieredPGO=0",
+		"no_proxy=127.0.0.1,localhost,web1,web2", "EXPORTER="+stage.Exporter(t))
 	return cmd
 }
 

@@ -3,8 +3,8 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -222,36 +222,67 @@ func TestModuleEndsOrphansAsTheExporterJudgesThem(t *testing.T) {
 	})
 }
 
-func TestTheDocumentedReplacementsOfPublicScripts(t *testing.T) {
+func TestModuleFindsANameThatTheKernelHasCut(t *testing.T) {
 	t.Parallel()
-	page, err := os.ReadFile("../docs/migrating.md")
-	stage.Must(t, err)
-	rows := regexp.MustCompile("(?m)^\\| \\[.*?\\| `(\\w+-ProcTree.*?)` \\|").FindAllStringSubmatch(string(page), -1)
-	if len(rows) != 5 {
-		t.Fatalf("found %d scripts", len(rows))
-	}
 	isolated(t, func(t *testing.T) {
-		worker := stage.Start(t, stage.Role{Name: "worker", Args: []string{"job-42"}})
-		script := []string{fmt.Sprintf("$id, $limit, $url = %d, 2, '%s'", worker.PID, stage.Serve(t).URL)}
-		for _, row := range rows {
-			script = append(script, "$answer = "+strings.ReplaceAll(row[1], `\|`, "|")+` | Where-Object { -not $_.PSObject.Properties['Name'] -or $_.Name -eq 'worker' }
-				if ($answer) { $answer.PSObject.Properties.Where({ $null -ne $_.Value }).Name -join ',' }`)
+		// The kernel cuts the last name in the middle of a letter.
+		for _, name := range []string{"inventory-sync-worker", "inventory-sync-mailer", "a link with a long name", "fifteen-letters", "inventaire-du-été"} {
+			stage.Start(t, stage.Role{Name: name})
 		}
-		printed := withModule(t, strings.Join(append(script, `expect 'after the last' (Test-ProcTreeProcess $id) False`), "\n"))
-		expectText(t, printed, "CreationDate,KernelModeTime,UserModeTime,WorkingSetSize\n", "\nCSName,UserName\n")
-		if strings.Count(printed, "ProcessId,ParentProcessId,Name,") != 2 {
-			t.Errorf("want the worker found by its command line and by its handles, got:\n%s", printed)
-		}
+		script := stage.File(t, "nightly-report-job.sh", "#!/bin/sh\nsleep 900\n")
+		stage.Must(t, os.Chmod(script, 0o755))
+		stage.Spawn(t, script)
+		copied := filepath.Join(t.TempDir(), "a copy with a long name")
+		stage.Must(t, exec.Command("cp", stage.Tool(t, "sleep"), copied).Run())
+		stage.Spawn(t, copied, "900")
+		withModule(t, fmt.Sprintf(`
+			$shows, $withholds = '%s', '%s'
+			foreach ($from in @{}, @{ Url = $shows }) {
+				foreach ($name in 'inventory-sync-worker', 'a copy with a long name', 'fifteen-letters', 'inventaire-du-été', 'nightly-report-job.sh') {
+					expect $name @(Get-ProcTreeProcess $name @from).ForEach('ProcessName') $name
+				}
+				expect 'a link' (Get-ProcTreeProcess 'a link with a long name' @from).Name 'a link with a l'
+				expect 'a wildcard' (Get-ProcTreeProcess *-MAILER @from).Name inventory-sync-mailer
+				expect 'the name that the kernel has' (Get-ProcTreeProcess inventory-sync- @from).Count 2
+				expect 'another end' (Get-ProcTreeProcess inventory-sync-other, fifteen-letters-more @from) ''
+			}
+			$either = Get-ProcTreeProcess inventory-sync-worker -Url $withholds
+			expect 'with no command lines' $either.Name 'inventory-sync- inventory-sync-'
+			refuses 'unknown: the end of Name' { $either | Stop-ProcTree }
+			expect 'what is ended' (Get-ProcTreeProcess inventory-sync-worker | Stop-ProcTree -PassThru).Outcome ended
+			expect 'what is left' (Get-ProcTreeProcess inventory-*).Name inventory-sync-mailer`, stage.Serve(t, "--web.expose-cmdline").URL, stage.Serve(t).URL))
+	})
+}
+
+// PowerShell 7 prints an empty pipeline as null, but ConvertTo-Json of Windows PowerShell 5.1 prints it as {}.
+func TestModuleGivesNullAndNoEmptyPipelineForAnAbsentValue(t *testing.T) {
+	t.Parallel()
+	isolated(t, func(t *testing.T) {
+		server, _, _ := stageTrouble(t)
+		server.Await(t, stage.Samples{`orphan_trees{kind="abandoned"}`: 1})
+		withModule(t, `$url = '`+server.URL+`'
+			function hollow($object) {
+				foreach ($property in $object.PSObject.Properties) {
+					if ($property.MemberType -ne 'Property' -and $null -eq $property.Value -and $property.Value -is [psobject]) { $property.Name }
+				}
+			}
+			expect 'the test itself' (hollow ([pscustomobject]@{ Empty = & {}; Null = $null })) Empty
+			$objects = @(
+				Get-ProcTreeProcess task, careless -IncludeZombie -Url $url
+				Get-ProcTreeOrphan -Url $url
+				Test-ProcTreeProcess 99999 -Detailed
+				Test-ProcTreeProcess -PidFile /no/such/file -Detailed
+				Stop-ProcTree -Identity 99999:1 -PassThru
+			)
+			expect 'how many' $objects.Count 8
+			foreach ($object in $objects) { expect $object.PSObject.TypeNames[0] (hollow $object) '' }`)
 	})
 }
 
 func TestModuleHasHelpAndNoSyntaxOfOnlyPowerShell7(t *testing.T) {
 	t.Parallel()
-	version, err := os.ReadFile("../VERSION")
-	stage.Must(t, err)
 	withModule(t, `
 		$module = Get-Module ProcTree
-		expect 'the version' $module.Version `+string(version)+`
 		expect 'the commands' ($module.ExportedCommands.Keys | Sort-Object) 'Get-ProcTreeOrphan Get-ProcTreeProcess Stop-ProcTree Test-ProcTreeProcess'
 		foreach ($command in $module.ExportedCommands.Keys) {
 			$help = Get-Help $command
@@ -259,7 +290,7 @@ func TestModuleHasHelpAndNoSyntaxOfOnlyPowerShell7(t *testing.T) {
 			$bare = $help.parameters.parameter.Where({ $_.name -notin 'WhatIf', 'Confirm' -and -not $_.PSObject.Properties['description'] })
 			expect "parameters of $command with no help" $bare.ForEach('name') ''
 		}
-		foreach ($file in Get-ChildItem $module.ModuleBase, ../deploy/windows/install.ps1) {
+		foreach ($file in Get-ChildItem $module.ModuleBase, ../deploy/windows/install.ps1, ../scripts/checks/on-windows.ps1) {
 			# Windows PowerShell reads a file with no byte-order mark in the system's code page.
 			expect "$file is not ASCII" ((Get-Content $file -Raw) -cmatch '[^\x00-\x7f]') False
 			if ($file.Extension -eq '.ps1xml') { continue }

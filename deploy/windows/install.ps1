@@ -1,5 +1,6 @@
 #Requires -Version 5.1
 #Requires -RunAsAdministrator
+
 <#
 .SYNOPSIS
 Installs, upgrades or removes the proctree_exporter service and the ProcTree module.
@@ -10,7 +11,9 @@ and state all live under Program Files, where only administrators can write. An 
 keeps config.yml, and an upgrade keeps the flags. No firewall rule is added.
 
 .EXAMPLE
-.\deploy\windows\install.ps1 -Arguments '--web.listen-address=127.0.0.1:10137'
+powershell -ExecutionPolicy Bypass -Command ".\deploy\windows\install.ps1 -Arguments '--web.listen-address=127.0.0.1:10137'"
+
+This uses -Command, because -File takes a value that begins with a dash for the name of a parameter.
 #>
 [CmdletBinding()]
 param(

@@ -1,27 +1,6 @@
 # Runs install.ps1 where there is no Windows. Its files are real, under $env:ProgramFiles.
-# The functions below stand in for the service manager and the registry.
 $ErrorActionPreference = 'Stop'
-
-$service = @{ Command = $null; Running = $false }
-$key = 'HKLM:\SYSTEM\CurrentControlSet\Services\proctree_exporter'
-
-function Assert-Equal($got, $want) {
-    if ($got -cne $want) { throw "got: $got`nwant: $want" }
-}
-
-function Get-Service($Name) { Assert-Equal $Name proctree_exporter; [bool]$service.Command }
-function New-Service($Name, $BinaryPathName) { Assert-Equal $Name proctree_exporter; $service.Command = $BinaryPathName }
-function Stop-Service($Name) { Assert-Equal $Name proctree_exporter; $service.Running = $false }
-function Start-Service($Name) { Assert-Equal $Name proctree_exporter; $service.Running = $true }
-function sc.exe($Verb, $Name) { Assert-Equal $Name proctree_exporter; $global:LASTEXITCODE = 0 }
-function Get-ItemPropertyValue($Path, $Name) { Assert-Equal "$Path $Name" "$key ImagePath"; $service.Command }
-function Set-ItemProperty($Path, $Name, $Value) {
-    if ($Name -eq 'ImagePath') { Assert-Equal $Path $key; $service.Command = $Value }
-}
-function Unblock-File { process { Assert-Equal $_.Directory.Name ProcTree } }
-function New-Item($Path) {
-    if ($Path -notlike 'HKLM:*') { Microsoft.PowerShell.Management\New-Item $Path @args }
-}
+. $PSScriptRoot/windows-stand-ins.ps1
 
 $folder = Join-Path $env:ProgramFiles proctree_exporter
 $exe = "$folder/proctree_exporter.exe"
@@ -31,7 +10,7 @@ $defaults = "`"$exe`" `"--config.file=$folder/config.yml`" `"--state.file=$folde
 function Test-Install($want, $options = @{}) {
     $program = Join-Path $env:ProgramFiles build.exe
     New-Guid | Set-Content $program
-    & "$PSScriptRoot/../../deploy/windows/install.ps1" -Program $program @options
+    & "$PSScriptRoot/../../deploy/windows/install.ps1" -Program $program @options | Out-Null
     Assert-Equal $service.Command $want
     Assert-Equal $service.Running $true
     Assert-Equal (Get-Content $exe) (Get-Content $program)
@@ -50,3 +29,16 @@ foreach ($old in '"C:\My Tools\old.exe"', 'C:\My Tools\old.EXE', 'C:\old') {
     $service.Command = "$old $loopback"
     Test-Install "`"$exe`" $loopback"
 }
+
+# The commands of the manual and of the help, as they are written. The PowerShell that they start reads the stand-ins as its profile.
+$documented = (Get-Content docs/windows.md) -like 'powershell *install.ps1*'
+Assert-Equal $documented.Count 1
+$documented += (Get-Help ./deploy/windows/install.ps1).examples.example.code
+$archive, $env:XDG_CONFIG_HOME = "$env:ProgramFiles/archive", "$env:ProgramFiles/config"
+$null = mkdir -p $archive $env:XDG_CONFIG_HOME/powershell
+Copy-Item $PSScriptRoot/windows-stand-ins.ps1 $env:XDG_CONFIG_HOME/powershell/profile.ps1
+Copy-Item deploy $archive -Recurse
+Copy-Item $exe $archive
+Set-Location $archive
+Set-Alias powershell (Get-Process -Id $PID).Path
+foreach ($command in $documented) { Assert-Equal "$(Invoke-Expression $command)" "started $defaults $loopback" }

@@ -57,17 +57,35 @@ function Invoke-Api([uri]$Url, [pscredential]$Credential, [string]$Route) {
     $document
 }
 
-# Returns the document of a route, or without a URL that of the local census. It warns of what cannot be listed.
-function Get-Census([uri]$Url, [pscredential]$Credential, [string]$Route, [string[]]$Flags = @()) {
-    if ($Url) {
-        $census = Invoke-Api $Url $Credential $Route
-    } else {
-        $census = Invoke-Program (@('census', '--cmdline', '--resources') + $Flags)
+# Returns the document of a route from each exporter, or without a URL that of the local census.
+# An exporter that fails is an error of $Cmdlet, and the others are still asked. If none answers, this throws.
+function Get-Census($Cmdlet, [uri[]]$Urls, [pscredential]$Credential, [string]$Route, [string[]]$Flags = @()) {
+    if (-not $Urls) { return Complete-Census (Invoke-Program (@('census', '--cmdline', '--resources') + $Flags)) '' }
+    $failures = @()
+    foreach ($url in $Urls) {
+        try {
+            Complete-Census (Invoke-Api $url $Credential $Route) $url.AbsoluteUri
+        } catch {
+            $failures += New-Failure NoAnswer "$_" $url
+        }
     }
-    foreach ($restriction in $census.restricted) {
-        Write-Warning "Restricted view ($(ConvertTo-Printable $restriction)): some processes of the host are not listed."
+    if ($failures.Count -eq $Urls.Count) { throw ($failures -join ' ') }
+    $ErrorActionPreference = $Cmdlet.GetVariableValue('ErrorActionPreference') # that of the calling script
+    foreach ($failure in $failures) { $Cmdlet.WriteError($failure) }
+}
+
+# Warns of the processes that a census cannot list. Adds its Url, and a warning for those who read a withheld value.
+function Complete-Census($Census, [string]$Url) {
+    $hostName = ConvertTo-Printable $Census.host
+    foreach ($restriction in $Census.restricted) {
+        Write-Warning "Restricted view ($(ConvertTo-Printable $restriction)): some processes of $hostName are not listed."
     }
-    $census
+    $withheld = @{}
+    if ($Url -and -not $Census.cmdlines -and -not "$($Census.orphans.root.cmdline)".Trim()) {
+        $withheld.Warning = "$Url withholds CommandLine, ExecutablePath and Path, so a filter on them gives a wrong answer. " +
+        "Start the exporter on $hostName with --web.expose-cmdline."
+    }
+    $Census | Add-Member @{ Url = $Url; Withheld = $withheld } -PassThru
 }
 
 function Get-Origin($Document) {

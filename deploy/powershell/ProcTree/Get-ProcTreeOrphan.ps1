@@ -11,8 +11,8 @@ function Get-ProcTreeOrphan {
     An abandoned tree is likely a leak, and Certain is $true if that is proven. If not, Doubt says why. A
     detached one was meant to stay, as a daemon is. For an unverifiable one the facts could not be read.
 
-    A tree has the properties of its root, but the WorkingSetSize of all its Processes. Its Id is $null, so that
-    Stop-Process refuses it. Use Stop-ProcTree.
+    A tree has the properties of its root, but the WorkingSetSize of all its Processes. It also has Why, Harm, Holds,
+    AbandonedSince, CpuSeconds and CpuCores. Its Id is $null, so that Stop-Process refuses it. Use Stop-ProcTree.
 
     Give -Url where an exporter runs, even on this host. It has seen how the parents ended. The local program
     has not, so it misses some orphans, and may take an abandoned tree for a detached one.
@@ -21,10 +21,11 @@ function Get-ProcTreeOrphan {
     Lists only trees of these kinds.
 
     .PARAMETER Url
-    Asks the exporter at this address, and not the local program.
+    Asks the exporters at these addresses, one after the other, and not the local program. CSName and Url say where
+    each tree is. An exporter that fails gives an error. If all fail, the script stops.
 
     .PARAMETER Credential
-    The user and password of that exporter.
+    The user and password of those exporters.
 
     .EXAMPLE
     Get-ProcTreeOrphan -Url http://localhost:10137 -Kind abandoned | Stop-ProcTree -WhatIf
@@ -35,14 +36,15 @@ function Get-ProcTreeOrphan {
     [OutputType('ProcTree.Orphan')]
     param(
         [ValidateNotNullOrEmpty()][ValidateSet('abandoned', 'detached', 'unverifiable')][string[]]$Kind,
-        [ValidateNotNullOrEmpty()][uri]$Url,
+        [ValidateNotNullOrEmpty()][uri[]]$Url,
         [pscredential]$Credential
     )
     $ErrorActionPreference = 'Stop' # or SilentlyContinue would turn a failed census into an empty one
     if ($MyInvocation.ExpectingInput) { throw 'Get-ProcTreeOrphan takes no input. Filter its output with Where-Object.' }
-    $document = Get-Census $Url $Credential 'orphans' '--orphans'
-    if ($Url) { $credentials[$Url.AbsoluteUri] = $Credential }
-    foreach ($tree in $document.orphans) {
-        if (-not $Kind -or $tree.kind -in $Kind) { ConvertTo-Orphan $document $tree $Url }
+    foreach ($census in Get-Census $PSCmdlet $Url $Credential 'orphans' '--orphans') {
+        $credentials[$census.Url] = $Credential
+        foreach ($tree in $census.orphans) {
+            if (-not $Kind -or $tree.kind -in $Kind) { ConvertTo-Orphan $census $tree }
+        }
     }
 }

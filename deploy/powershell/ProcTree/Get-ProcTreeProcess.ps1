@@ -5,14 +5,24 @@ function Get-ProcTreeProcess {
 
     .DESCRIPTION
     Stands in for Get-CimInstance Win32_Process and for Get-Process. Dates are local. What is not known is $null.
-    Each process also has an Identity, which no later process with the same id shares, a State, a UserName and
-    an Owner. A parent comes before its children.
+    Each process also has an Identity, which no later process with the same id shares, a State, a UserName
+    (DOMAIN\name on Windows), an Owner, and on Windows WorkingSetPrivate, the private working set in bytes.
+    Name keeps .exe, and ProcessName drops it. Priority, ExecutionState, the quotas and the methods of
+    Win32_Process have no equivalent. A parent comes before its children.
+
+    A local process is a System.Diagnostics.Process, so Stop-Process and Wait-Process take it. As with Get-Process,
+    use Select-Object before ConvertTo-Json.
 
     A process must fit all the filters that are given. If none fits, there is no output and no error. A census
     that fails stops the script, so that it is not taken for an empty one.
 
     .PARAMETER Name
-    Names or wildcards, in any case, with or without .exe.
+    Names or wildcards, in any case, with or without .exe. Linux and macOS keep only the start of a long name, and
+    the rest is taken from the command line. If that is withheld, each process whose name starts in the same way is
+    listed, and Stop-ProcTree refuses those.
+
+    .PARAMETER CommandLine
+    Wildcards for the whole command line. An exporter that withholds command lines gives an error.
 
     .PARAMETER Id
     Ids of processes.
@@ -31,12 +41,14 @@ function Get-ProcTreeProcess {
     HeldBy has the ids of the processes that hold one, where they are known.
 
     .PARAMETER Url
-    Asks the exporter at this address, and not the local program. CommandLine and ExecutablePath are then
-    $null, unless that exporter runs with --web.expose-cmdline. Id is $null, so that Stop-Process cannot take it
-    for the id of a local process. Use ProcessId.
+    Asks the exporters at these addresses, one after the other, and not the local program. CSName and Url say where
+    each process is. An exporter that fails gives an error. If all fail, the script stops.
+
+    CommandLine, ExecutablePath and Path are $null, unless the exporter runs with --web.expose-cmdline. Id is
+    $null, so that Stop-Process cannot take it for the id of a local process. Use ProcessId.
 
     .PARAMETER Credential
-    The user and password of that exporter.
+    The user and password of those exporters.
 
     .EXAMPLE
     Get-ProcTreeProcess chrome, node | Where-Object CreationDate -lt (Get-Date).AddHours(-2)
@@ -47,6 +59,11 @@ function Get-ProcTreeProcess {
     Get-ProcTreeProcess -ParentId $PID -Recurse | Measure-Object WorkingSetSize -Sum
 
     Adds up the memory of all that this shell has started.
+
+    .EXAMPLE
+    Get-ProcTreeProcess -CommandLine '*job-42*' -Url http://web1:10137, http://web2:10137 | Select-Object CSName, ProcessId
+
+    Finds a job on two hosts.
     #>
     [CmdletBinding()]
     [OutputType('ProcTree.Process')]
@@ -56,9 +73,10 @@ function Get-ProcTreeProcess {
         # An empty text would become 0, which on macOS is the ancestor of every process.
         [Alias('ParentProcessId')][ValidateNotNullOrEmpty()][ValidateRange(1, 2147483647)][int[]]$ParentId,
         [Parameter(ValueFromPipeline)][ValidateNotNullOrEmpty()][Diagnostics.Process[]]$InputObject,
+        [SupportsWildcards()][ValidateNotNullOrEmpty()][string[]]$CommandLine,
         [switch]$Recurse,
         [switch]$IncludeZombie,
-        [ValidateNotNullOrEmpty()][uri]$Url,
+        [ValidateNotNullOrEmpty()][uri[]]$Url,
         [pscredential]$Credential
     )
     begin {
@@ -80,22 +98,40 @@ function Get-ProcTreeProcess {
     }
     end {
         $ErrorActionPreference = 'Stop' # or SilentlyContinue would turn a failed census into an empty one
-        $census = Get-Census $Url $Credential 'processes?resources'
-        foreach ($resolved in $inputs.Values) { Assert-SameOrigin $resolved $census }
-        $rows = $census.processes
-        if ($ParentId) { $rows = Select-Child $rows $ParentId $Recurse }
-        if (($Name -or $ParentId -or $hasInput) -and $census.counts.unverifiable) {
-            Write-Warning "Could not read $($census.counts.unverifiable) of the processes, and any of those may fit."
+        $route = if ($CommandLine) { 'processes?resources&cmdline' } else { 'processes?resources' }
+        foreach ($census in Get-Census $PSCmdlet $Url $Credential $route) {
+            foreach ($resolved in $inputs.Values) { Assert-SameOrigin $resolved $census }
+            $rows = $census.processes
+            if ($ParentId) { $rows = Select-Child $rows $ParentId $Recurse }
+            $unread = if ($Name -or $CommandLine -or $ParentId -or $hasInput) { $census.counts.unverifiable } else { 0 }
+            foreach ($row in $rows) {
+                if ($row.state -eq 'zombie' -and -not $IncludeZombie) { continue }
+                if ($hasInput -and -not $inputs.ContainsKey("$($row.identity)")) { continue }
+                if ($given.ContainsKey('Id') -and $row.pid -notin $Id) { continue }
+                $nameFits = if ($Name) { Test-Name $row $Name } else { 'yes' }
+                if ($nameFits -eq 'no') { continue }
+                if ($CommandLine -and ($null -eq $row.cmdline -or -not $CommandLine.Where({ $row.cmdline -like $_ }))) {
+                    if ($row.state -eq 'alive' -and -not $row.kernel -and ($null -eq $row.cmdline -or $row.cmdline_cut)) { $unread++ }
+                    continue
+                }
+                $process = ConvertTo-Process $census $row
+                if ($nameFits -eq 'unknown') { $process.ProcTree.Reads['the end of Name'] = [double]::PositiveInfinity }
+                $process
+            }
+            if ($unread) { Write-Warning "Could not read $unread of the processes of $(ConvertTo-Printable $census.host), and any of those may fit." }
         }
-        $rows = foreach ($row in $rows) {
-            if ($row.state -eq 'zombie' -and -not $IncludeZombie) { continue }
-            if ($hasInput -and -not $inputs.ContainsKey("$($row.identity)")) { continue }
-            if ($given.ContainsKey('Id') -and $row.pid -notin $Id) { continue }
-            if ($Name -and -not $Name.Where({ $row.name -like $_ -or $row.name -like "$_.exe" })) { continue }
-            $row
-        }
-        ConvertTo-Process $census $rows (-not $Url)
     }
+}
+
+# Returns yes, no, or unknown if a pattern goes on where the kernel has cut the name.
+function Test-Name($Row, [string[]]$Patterns) {
+    $whole = Get-WholeName $Row
+    foreach ($pattern in $Patterns) {
+        if (@($Row.name, $whole) -like $pattern -or $Row.name -like "$pattern.exe") { return 'yes' }
+    }
+    $start = Get-NameStart $Row
+    if (-not $whole -and $start -and $Patterns.Where({ $_.StartsWith($start, 'OrdinalIgnoreCase') })) { return 'unknown' }
+    'no'
 }
 
 # Follows the depths of a census, which unlike its parent ids are never stale.

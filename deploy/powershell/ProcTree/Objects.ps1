@@ -2,15 +2,13 @@
 
 # A local process is a System.Diagnostics.Process with more properties. So it has all that Get-Process gives, and
 # Stop-Process, Wait-Process and Get-Process take that one process. Any other object they would take by its Name.
-function ConvertTo-Process($Document, $Rows, [bool]$Local) {
-    foreach ($row in $Rows) {
-        $process = if ($Local -and $row.identity) { Find-LocalProcess $row.pid }
-        New-Target 'ProcTree.Process' (ConvertTo-Value $Document $row) $process
-    }
+function ConvertTo-Process($Document, $Row) {
+    $process = if (-not $Document.Url -and $Row.identity) { Find-LocalProcess $Row.pid }
+    New-Target 'ProcTree.Process' (ConvertTo-Value $Document $Row) $process $Document.Withheld
 }
 
 # An orphan has the values of its root, but the memory of the whole tree.
-function ConvertTo-Orphan($Document, $Tree, [uri]$Url) {
+function ConvertTo-Orphan($Document, $Tree) {
     $values = ConvertTo-Value $Document $Tree.root
     foreach ($name in 'WorkingSetSize', 'WS', 'WorkingSet', 'WorkingSet64') { $values[$name] = $Tree.resident_bytes }
     $values.OwnerKind = $Tree.owner.kind
@@ -27,19 +25,20 @@ function ConvertTo-Orphan($Document, $Tree, [uri]$Url) {
     $values.Holds = $Tree.holds
     $values.FormerParentId = $Tree.former_parent.pid
     $values.FormerParentName = $Tree.former_parent.name
-    $values.Processes = @(ConvertTo-Process $Document $Tree.processes (-not $Url))
-    $values.Url = "$($Url.AbsoluteUri)"
-    New-Target 'ProcTree.Orphan' $values
+    $values.Processes = @(foreach ($row in $Tree.processes) { ConvertTo-Process $Document $row })
+    New-Target 'ProcTree.Orphan' $values $null $Document.Withheld
 }
 
 function ConvertTo-Value($Document, $Row) {
     $used = $Row.resources
     $started = ConvertTo-LocalTime $Row.start_time
+    $name = Get-WholeName $Row
+    if (-not $name) { $name = $Row.name }
     [ordered]@{
         # As Win32_Process has them.
         ProcessId           = [int]$Row.pid
         ParentProcessId     = $Row.ppid
-        Name                = $Row.name
+        Name                = $name
         ExecutablePath      = $Row.executable
         CommandLine         = $Row.cmdline
         CreationDate        = $started
@@ -62,11 +61,11 @@ function ConvertTo-Value($Document, $Row) {
         ReadTransferCount   = $used.read_bytes
         WriteTransferCount  = $used.write_bytes
         OtherTransferCount  = $used.other_bytes
-        Caption             = $Row.name
+        Caption             = $name
         CSName              = $Document.host
 
         # As Get-Process has them.
-        ProcessName         = if ($null -ne $Row.name) { $Row.name -replace '\.exe$' }
+        ProcessName         = if ($null -ne $name) { $name -replace '\.exe$' }
         Path                = $Row.executable
         StartTime           = $started
         CPU                 = if ($null -ne $Row.cpu_user_seconds) { [double]$Row.cpu_user_seconds + $Row.cpu_system_seconds }
@@ -76,6 +75,7 @@ function ConvertTo-Value($Document, $Row) {
         Handles             = $used.descriptors
         SI                  = $Row.session
 
+        WorkingSetPrivate   = $used.private_resident_bytes
         State               = $Row.state
         Program             = $Row.program
         UserName            = $Row.user
@@ -85,10 +85,28 @@ function ConvertTo-Value($Document, $Row) {
         Spared              = "$($Row.spared)"
         Identity            = $Row.identity
         Origin              = Get-Origin $Document
+        Url                 = $Document.Url
     }
 }
 
-function ConvertTo-Probe($Answer) {
+# Linux keeps 15 bytes of a name, and macOS 16. This finds the rest in the executable or the command line.
+# It returns $null for a name that may be cut, and whose rest is unknown.
+function Get-WholeName($Row) {
+    $start = Get-NameStart $Row
+    if ($start.Length -eq $Row.name.Length -and [Text.Encoding]::UTF8.GetByteCount($start) -notin 15, 16) { return $Row.name }
+    $escaped = [regex]::Escape($start)
+    if ($Row.executable -cmatch "[/\\]($escaped[^/\\]*)$") { return $Matches[1] }
+    # In a command line, a name that has spaces could end at any of them.
+    if ($start -notmatch ' ' -and $Row.cmdline -cmatch "(?:^|[ /])($escaped[^ /]*)(?: |$)") { return $Matches[1] }
+    $null
+}
+
+# Returns the name without a last letter that the kernel has cut in half.
+function Get-NameStart($Row) {
+    "$($Row.name)".TrimEnd([char]0xFFFD)
+}
+
+function ConvertTo-Probe($Answer, [string]$Url) {
     [pscustomobject]@{
         PSTypeName   = 'ProcTree.Probe'
         ProcessId    = $Answer.pid
@@ -98,6 +116,8 @@ function ConvertTo-Probe($Answer) {
         Signal       = $Answer.signal
         CreationDate = ConvertTo-LocalTime $Answer.start_time
         Identity     = $Answer.identity
+        CSName       = $Answer.host
+        Url          = $Url
     }
 }
 
@@ -113,8 +133,9 @@ function ConvertTo-Outcome($Row) {
 }
 
 # Every date is local, because PowerShell ignores the zone when it compares one with Get-Date.
+# Without the else, the result would be an empty pipeline, which ConvertTo-Json of Windows PowerShell prints as {}.
 function ConvertTo-LocalTime($Time) {
-    if ($Time) { ([datetime]$Time).ToLocalTime() }
+    if ($Time) { ([datetime]$Time).ToLocalTime() } else { $null }
 }
 
 function New-Failure([string]$ErrorId, [string]$Message, $Target) {

@@ -7,7 +7,8 @@ $unknownProperties = @{} # by name
 # Get-Process too, as unknown values. Its Id is one of them, so Stop-Process refuses the object.
 #
 # An unknown value is $null, which passes filters such as -lt and -notlike. So each one counts how often it is read.
-function New-Target([string]$TypeName, $Values, $Process) {
+# The first read of a value that an exporter withholds writes $Withheld.Warning. A property cannot raise an error.
+function New-Target([string]$TypeName, $Values, $Process, [hashtable]$Withheld) {
     $target = $Process
     if (-not $target) {
         $target = [pscustomobject]@{}
@@ -21,16 +22,23 @@ function New-Target([string]$TypeName, $Values, $Process) {
             $members.Add([psnoteproperty]::new($name, $value.Value), $true)
             continue
         }
-        if (-not $unknownProperties.ContainsKey($name)) {
-            $unknownProperties[$name] = [psscriptproperty]::new($name, [scriptblock]::Create("`$this.ProcTree.Reads.$name++; `$null"))
-        }
+        if (-not $unknownProperties.ContainsKey($name)) { $unknownProperties[$name] = New-UnknownProperty $name }
         $members.Add($unknownProperties[$name], $true)
         $reads[$name] = 0
     }
     # A member set is not a property, so it is not shown or exported.
-    $members.Add([Management.Automation.PSMemberSet]::new('ProcTree', [psnoteproperty[]][psnoteproperty]::new('Reads', $reads)))
+    [psnoteproperty[]]$hidden = [psnoteproperty]::new('Reads', $reads), [psnoteproperty]::new('Withheld', $Withheld)
+    $members.Add([Management.Automation.PSMemberSet]::new('ProcTree', $hidden))
     $target.PSObject.TypeNames.Insert(0, $TypeName)
     $target
+}
+
+function New-UnknownProperty([string]$Name) {
+    $getter = "`$this.ProcTree.Reads.$Name++"
+    if ($Name -in 'CommandLine', 'ExecutablePath', 'Path') {
+        $getter += '; $withheld = $this.ProcTree.Withheld; if ($withheld.Count) { Write-Warning $withheld.Warning; $withheld.Clear() }'
+    }
+    [psscriptproperty]::new($Name, [scriptblock]::Create("$getter; `$null"))
 }
 
 # Throws if a filter may have chosen the target only because a value was unknown.

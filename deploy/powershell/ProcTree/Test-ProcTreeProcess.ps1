@@ -13,6 +13,7 @@ function Test-ProcTreeProcess {
 
     .PARAMETER PidFile
     A file that holds the id. A process that is younger than the file is not the one that was meant.
+    A missing file proves nothing, so a script that writes the file itself must first ask Test-Path.
 
     .PARAMETER Identity
     Who the process must be, from an earlier answer. Any other process with that id counts as ended.
@@ -28,15 +29,17 @@ function Test-ProcTreeProcess {
     Returns the Verdict (alive, zombie, gone or unverifiable) with its Reason and the ExitCode, and writes no error.
 
     .PARAMETER Url
-    Asks the exporter at this address, and not the local program.
+    Asks the exporters at these addresses, and not the local program. Each gives one answer, in this order. A process
+    that one of them has listed is looked for only there.
 
     .PARAMETER Credential
-    The user and password of that exporter.
+    The user and password of those exporters.
 
     .EXAMPLE
-    if (-not (Test-ProcTreeProcess -PidFile C:\app\app.pid)) { Start-Process C:\app\app.exe }
+    $running = (Test-Path C:\app\app.pid) -and (Test-ProcTreeProcess -PidFile C:\app\app.pid)
+    if (-not $running) { (Start-Process C:\app\app.exe -PassThru).Id | Set-Content C:\app\app.pid }
 
-    Starts the program only if its last copy is proven to have ended.
+    Starts the program if it has never run, or if its last copy is proven to have ended.
 
     .EXAMPLE
     Start-Process C:\app\app.exe -PassThru | Test-ProcTreeProcess -WaitSeconds 2 -Detailed
@@ -52,7 +55,7 @@ function Test-ProcTreeProcess {
         [Parameter(ParameterSetName = 'Object', Mandatory, ValueFromPipeline)][AllowNull()]$InputObject,
         [ValidateRange(0, 1e6)][double]$WaitSeconds,
         [switch]$Detailed,
-        [Parameter(ParameterSetName = 'Id')][Parameter(ParameterSetName = 'Object')][ValidateNotNullOrEmpty()][uri]$Url,
+        [Parameter(ParameterSetName = 'Id')][Parameter(ParameterSetName = 'Object')][ValidateNotNullOrEmpty()][uri[]]$Url,
         [Parameter(ParameterSetName = 'Id')][Parameter(ParameterSetName = 'Object')][pscredential]$Credential
     )
     begin {
@@ -60,35 +63,42 @@ function Test-ProcTreeProcess {
     }
     process {
         $question = [ordered]@{}
-        $resolved = $null
-        try {
-            if ($PSCmdlet.ParameterSetName -eq 'Object') { $resolved = Resolve-Target $InputObject }
-            if ($PidFile) {
-                $question.pidfile = $PSCmdlet.GetUnresolvedProviderPathFromPSPath($PidFile)
-            } else {
-                $question.pid = if ($resolved) { $resolved.ProcessId } else { $Id }
-            }
-            $expected = if ($resolved) { $resolved.Identity } else { $Identity }
-            if ($expected) { $question.identity = $expected }
-            if ($WaitSeconds) { $question.confirm = "$([long]($WaitSeconds * 1000))ms" }
+        if ($Id) { $question.pid = $Id }
+        if ($Identity) { $question.identity = $Identity }
+        if ($WaitSeconds) { $question.confirm = "$([long]($WaitSeconds * 1000))ms" }
+        $addresses = @($Url) # with no -Url, this holds one $null, for the local program
+        if ($InputObject.Url -and $InputObject.Url -in $Url.AbsoluteUri) { $addresses = @([uri]$InputObject.Url) }
 
-            if ($resolved.Ended) {
-                $answer = @{ pid = $question.pid; verdict = 'gone'; exit_code = $InputObject.ExitCode }
-            } else {
-                $answer = Get-Probe $Url $Credential $question
-                if ($resolved) { Assert-SameOrigin $resolved $answer }
+        foreach ($address in $addresses) {
+            try {
+                if ($PidFile) { $question.pidfile = $PSCmdlet.GetUnresolvedProviderPathFromPSPath($PidFile) }
+                $answer = if ($PSCmdlet.ParameterSetName -eq 'Object') {
+                    Get-TargetProbe $InputObject $address $Credential $question
+                } else {
+                    Get-Probe $address $Credential $question
+                }
+            } catch {
+                $answer = @{ pid = $question.pid; verdict = 'unverifiable'; detail = "$_" }
             }
-        } catch {
-            $answer = @{ pid = $question.pid; verdict = 'unverifiable'; detail = "$_" }
-        }
-
-        $probe = ConvertTo-Probe $answer
-        if ($Detailed) { return $probe }
-        $probe.Verdict -notin 'zombie', 'gone'
-        if ($probe.Verdict -eq 'unverifiable') {
-            $PSCmdlet.WriteError((New-Failure Unverifiable "Could not tell whether the process runs: $($probe.Reason)" $probe))
+            $probe = ConvertTo-Probe $answer $address.AbsoluteUri
+            if ($Detailed) { $probe; continue }
+            $probe.Verdict -notin 'zombie', 'gone'
+            if ($probe.Verdict -eq 'unverifiable') {
+                $PSCmdlet.WriteError((New-Failure Unverifiable "Could not tell whether the process runs: $($probe.Reason)" $probe))
+            }
         }
     }
+}
+
+# Adds the target's id and identity to the question, and asks it.
+function Get-TargetProbe($Target, [uri]$Url, [pscredential]$Credential, $Question) {
+    $resolved = Resolve-Target $Target
+    $Question.pid = $resolved.ProcessId
+    if ($resolved.Ended) { return @{ pid = $resolved.ProcessId; verdict = 'gone'; exit_code = $Target.ExitCode } }
+    if ($resolved.Identity) { $Question.identity = $resolved.Identity }
+    $answer = Get-Probe $Url $Credential $Question
+    Assert-SameOrigin $resolved $answer
+    $answer
 }
 
 function Get-Probe([uri]$Url, [pscredential]$Credential, $Question) {
