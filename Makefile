@@ -31,7 +31,7 @@ lint:
 	done
 	cd dashboards/generate && golangci-lint run
 	actionlint
-	shellcheck -x .ci/run $$(git grep -lE '^#!.*(/|env )(ba)?sh$$' -- scripts deploy) scripts/survey/*.sh
+	shellcheck -x .ci/run .github/in-container $$(git grep -lE '^#!.*(/|env )(ba)?sh$$' -- scripts deploy) scripts/survey/*.sh
 
 fuzz:
 	@set -e; for target in $$($(GO) test -list '^Fuzz' ./snapshot | grep ^Fuzz); do \

@@ -54,9 +54,7 @@ func TestProbeWaitsOnAPidfdAndNamesTheSignal(t *testing.T) {
 }
 
 func TestAPidfileFromAContainerProvesNothingOnTheHost(t *testing.T) {
-	if link, _ := os.Readlink("/proc/self/ns/pid"); link != "pid:[4026531836]" {
-		stage.Skip(t, "needs the host's pid namespace")
-	}
+	stage.NeedHostPIDs(t)
 	for _, pid := range []string{"1", "2"} { // init, and a kernel thread
 		path := stage.File(t, "pid", pid)
 		expectText(t, cli(t, "probe", "--format=json", "--pidfile="+path).exits(t, 3), "a container may have written it")

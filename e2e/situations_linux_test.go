@@ -244,9 +244,7 @@ func TestWatchedTreesOfProgramsThatForkAndUpgrade(t *testing.T) {
 
 func TestAPidfdGivesAnEarlyExitItsResult(t *testing.T) {
 	isolated(t, func(t *testing.T) {
-		if !stage.TellsExitStatus() {
-			stage.Skip(t, "needs Linux 6.15")
-		}
+		stage.NeedLinux(t, 6, 15)
 		server := stage.ServeAs(t, nil, "--config.file="+stage.PublicFile(t, "config.yml", "trees: [{name: t, confirm: 1h, root: {comm: [server]}}]"))
 		root := stage.Start(t, stage.Role{Name: "server"})
 		server.Scrape(t).Expect(t, stage.Samples{"events_enabled": 0, `events_source_info{source="pidfd"}`: 1})

@@ -9,8 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"golang.org/x/sys/windows"
-
 	"github.com/proctreeexporter/proctree_exporter/internal/dev/stage"
 )
 
@@ -32,7 +30,7 @@ func TestWindowsRunKeepsTheArgumentsOfABatchFileAsText(t *testing.T) {
 		`x\`: `x\`, `x y\`: `"x y\\"`, `{"x":1}`: `{\"x\":1}`, ``: `""`,
 	}
 	// Wine's cmd.exe expands the arguments again inside the batch file.
-	if windows.NewLazySystemDLL("ntdll.dll").NewProc("wine_get_version").Find() != nil {
+	if !stage.UnderWine() {
 		arrivals[`%OS%`], arrivals[`100%`] = `"%OS%"`, `"100%"`
 	}
 	expect := func(script, arg, arrival string) {

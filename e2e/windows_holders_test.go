@@ -5,7 +5,6 @@ package e2e
 import (
 	"fmt"
 	"os"
-	"os/user"
 	"slices"
 	"strings"
 	"testing"
@@ -27,10 +26,9 @@ func TestWindowsZombiesAreTracedToTheirHolders(t *testing.T) {
 	byThread.End()
 	byBoth.End()
 
-	me, err := user.Current()
-	stage.Must(t, err)
+	owner := ownerOfTheTest(t, exporter)
 	heldBy := func(name string) string {
-		return fmt.Sprintf(`holder_zombies{name=%q,owner=%q,owner_kind="user"}`, name, me.Username)
+		return fmt.Sprintf(`holder_zombies{name=%q,owner=%q,owner_kind=%q}`, name, owner.Name, owner.Kind)
 	}
 	exporter.Await(t, stage.Samples{
 		heldBy("leaker.exe"): 2, heldBy("tracer.exe"): 2, `parent_zombies{name="e2e.test.exe"}`: 3,
@@ -45,7 +43,7 @@ func TestWindowsZombiesAreTracedToTheirHolders(t *testing.T) {
 	want := map[int][]int{byProcess.PID: {leaker.PID}, byThread.PID: {tracer.PID}, byBoth.PID: {leaker.PID, tracer.PID}}
 	for _, z := range decodeDoc[struct{ Processes []zombieDoc }](t, exporter.Get(t, "/api/v1/processes?zombies")).Processes {
 		isWanted := func(h processDoc, pid int) bool {
-			return h.PID == pid && h.Identity != "" && h.Owner.Name == me.Username
+			return h.PID == pid && h.Identity != "" && h.Owner == owner
 		}
 		if slices.EqualFunc(z.Holders, want[z.PID], isWanted) {
 			delete(want, z.PID)

@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"fmt"
-	"os/user"
 	"slices"
 	"strings"
 	"testing"
@@ -47,7 +46,7 @@ func TestWindowsReusedParentPIDAdoptsNobody(t *testing.T) {
 	}
 	for attempt, deadline := 0, time.Now().Add(2*time.Minute); ; attempt++ {
 		if attempt == 5000 || time.Now().After(deadline) {
-			stage.Skip(t, "this system did not hand out a pid again")
+			stage.Skip(t, "needs a system that soon reuses a pid")
 		}
 		heir := stage.StartSuspended(t, stage.DefaultAccess)
 		if slices.ContainsFunc(launchers, func(a *stage.Actor) bool { return a.PID == heir.PID }) {
@@ -112,6 +111,7 @@ func TestWindowsRootThatReturnsAsAZombieCountsOnce(t *testing.T) {
 
 func TestWindowsOnlyAConsoleProgramOfAFailedLauncherIsAbandoned(t *testing.T) {
 	exporter := serveWindows(t, "")
+	owner := ownerOfTheTest(t, exporter)
 	terminal := stage.Start(t, stage.Role{Children: []stage.Role{{Name: "editor", GUI: true}, {Name: "node"}}})
 	stage.Start(t, stage.Role{Exit: true, Linger: 5 * time.Second, Children: []stage.Role{{Name: "server"}}})
 	exporter.Scrape(t).Expect(t, stage.Samples{`events_source_info{source="handle"}`: 1, "events_enabled": 0})
@@ -122,10 +122,8 @@ func TestWindowsOnlyAConsoleProgramOfAFailedLauncherIsAbandoned(t *testing.T) {
 		`orphan_group_trees{kind="detached",name="editor.exe"}`: 1,
 		`orphan_group_trees{kind="detached",name="server.exe"}`: 1,
 	})
-	me, err := user.Current()
-	stage.Must(t, err)
 	for _, o := range decodeDoc[censusDoc](t, exporter.Get(t, "/api/v1/orphans")).Orphans {
-		if o.Root.Name == "node.exe" && (!strings.Contains(o.Why, "exited with code 1") || o.Owner != (ownerDoc{"user", me.Username})) {
+		if o.Root.Name == "node.exe" && (!strings.Contains(o.Why, "exited with code 1") || o.Owner != owner) {
 			t.Errorf("orphan = %+v", o)
 		}
 	}

@@ -23,7 +23,7 @@ func openBPF(t testing.TB) *snapshot.Reader {
 	t.Helper()
 	r, err := snapshot.Open(snapshot.Options{Source: snapshot.SourceBPF})
 	if err != nil {
-		stage.Skip(t, err.Error())
+		stage.Skip(t, "needs BPF: "+err.Error())
 	}
 	t.Cleanup(func() { stage.Must(t, r.Close()) })
 	return r
@@ -151,10 +151,8 @@ func TestSourcesAgreeOnEverySituation(t *testing.T) {
 }
 
 func TestSourcesAgreeOnKernelThreads(t *testing.T) {
+	stage.NeedHostPIDs(t)
 	s := openBoth(t)
-	if take(t, s.procfs).PIDNamespace {
-		stage.Skip(t, "needs the host's pid namespace")
-	}
 	s.agree(t, func(p *snapshot.Process) bool { return p.Kernel })
 }
 

@@ -52,8 +52,7 @@ func TestSequenceNumbersFollowCreationWhereTheSystemHasThem(t *testing.T) {
 	first, second := stage.StartSuspended(t, stage.DefaultAccess), stage.StartSuspended(t, stage.DefaultAccess)
 	c := take(t, r)
 	const version1709 = 16299
-	wine := windows.NewLazySystemDLL("ntdll.dll").NewProc("wine_get_version").Find() == nil
-	if wine || windows.RtlGetVersion().BuildNumber < version1709 {
+	if stage.UnderWine() || windows.RtlGetVersion().BuildNumber < version1709 {
 		for _, p := range c.Processes {
 			if p.Known.Has(snapshot.FieldSequence) || p.Sequence != 0 {
 				t.Errorf("a number on a system that has none: %+v", p)
@@ -126,10 +125,6 @@ func TestAProcessThatRefusesRightsIsNeverGone(t *testing.T) {
 			r := open(t, snapshot.Options{})
 			process := stage.StartSuspended(t, tc.grants)
 			pid := process.PID
-			if h, err := windows.OpenProcess(windows.SYNCHRONIZE|windows.PROCESS_QUERY_LIMITED_INFORMATION, false, uint32(pid)); err == nil {
-				stage.Must(t, windows.CloseHandle(h))
-				stage.Skip(t, "needs an account whose debug privilege is not enabled")
-			}
 			id := row(t, take(t, r), pid).Identity()
 			if res := probe(t, r, pid, id); res.Verdict != snapshot.VerdictAlive || res.Identity != id {
 				t.Errorf("probe = %+v, want alive as %v", res, id)

@@ -19,8 +19,8 @@ jobs:
     timeout-minutes: 90
     container:
       image: golang:1.26-bookworm
-      # The tests make namespaces, mount procfs and load BPF, and need an init that reaps orphans.
-      options: --privileged --init
+      # The tests make namespaces, mount procfs, load BPF, look at the kernel's threads and set limits on cgroups.
+      options: --privileged --pid=host --cgroupns=host
     steps:
       - uses: actions/checkout@v6
         with:
@@ -31,7 +31,7 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
-      - run: .ci/run
+      - run: .github/in-container .ci/run
 
   native:
     strategy:
@@ -39,7 +39,10 @@ jobs:
       matrix:
         os: [windows-latest, macos-latest]
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 30
+    timeout-minutes: 120
+    env:
+      CGO_ENABLED: 0
+      PROCTREE_NO_SKIP: 1
     steps:
       - uses: actions/checkout@v6
         with:
@@ -47,19 +50,29 @@ jobs:
       - uses: actions/setup-go@v6
         with:
           go-version: "1.26"
-      - run: go test -p 1 ./...
-      - name: Try the module in Windows PowerShell 5.1
-        if: runner.os == 'Windows'
-        shell: powershell
+      - id: build
+        shell: bash
         run: |
-          go install .
-          Import-Module ./deploy/powershell/ProcTree
-          $id = (Start-Process ping '-n 300 127.0.0.1' -PassThru).Id
-          $ours, $theirs = (Get-ProcTreeProcess -Id $id), (Get-CimInstance Win32_Process -Filter "ProcessId=$id")
-          Compare-Object $ours $theirs -Property Name, ParentProcessId, CommandLine, SessionId | ForEach-Object { throw $_ }
-          if (($ours.CreationDate - $theirs.CreationDate).Duration().TotalSeconds -gt 1) { throw 'the dates differ' }
-          $ours | Stop-ProcTree
-          if ($ours | Test-ProcTreeProcess) { throw 'it still runs' }
+          go build .
+          go install ./internal/dev/eachtest
+      # Each later step runs even if an earlier one has failed, and so does each test within a step.
+      - name: Test
+        timeout-minutes: 90
+        shell: bash
+        env:
+          PROCTREE_EXPORTER: ${{ github.workspace }}/proctree_exporter${{ runner.os == 'Windows' && '.exe' || '' }}
+        # One package at a time: they all see each other's processes.
+        run: go test -count=1 -p 1 -timeout 0 -exec "eachtest 5m" ./...
+      - name: Try the installer and the module in Windows PowerShell 5.1
+        if: ${{ !cancelled() && steps.build.outcome == 'success' && runner.os == 'Windows' }}
+        timeout-minutes: 12
+        shell: powershell
+        run: ./scripts/checks/on-windows.ps1
+      - name: Try the installer and the module in PowerShell 7
+        if: ${{ !cancelled() && steps.build.outcome == 'success' && runner.os == 'Windows' }}
+        timeout-minutes: 12
+        shell: pwsh
+        run: ./scripts/checks/on-windows.ps1
 
   release:
     if: github.ref_type == 'tag'
@@ -72,14 +85,12 @@ jobs:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
-      - name: Require the tag to be the VERSION
-        run: test "$GITHUB_REF_NAME" = "v$(cat VERSION)"
       # On Debian 12, whose wixl is the one that the checks use.
       - name: Build the archives, the packages and the MSI
         run: |
-          docker run --rm -v "$PWD:/src" -w /src golang:1.26-bookworm sh -ec '
-            apt-get update -qq && apt-get install -qq --no-install-recommends wixl msitools
+          docker run --rm -v "$PWD:/src" -w /src -e GITHUB_REF_NAME golang:1.26-bookworm sh -ec '
             git config --global --add safe.directory /src
+            scripts/checks/version "$GITHUB_REF_NAME" # which also installs wixl
             make dist && chown -R --reference=. dist'
       - uses: docker/setup-buildx-action@v3
       - name: Build the image

@@ -15,7 +15,7 @@ chmod -R a+rX /in
 status=0
 for test in /in/*.test; do
   echo "-- $test"
-  PROCTREE_NO_SKIP=1 "$test" -test.skip=UnderForkLoops -test.timeout=0 "$@" || status=1
+  PROCTREE_NO_SKIP=1 PROCTREE_MAY_LACK="Linux 5.11" "$test" -test.skip=UnderForkLoops -test.timeout=0 "$@" || status=1
 done
 
 # expect SOURCE CAPABILITIES KIND requires that source for the census, BPF for events, and those capabilities.

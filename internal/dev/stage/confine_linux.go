@@ -35,18 +35,20 @@ func WithCapabilities(t testing.TB, capabilities []int, body func()) {
 func PassUnshared(t testing.TB, test string, options ...string) {
 	t.Helper()
 	NeedRoot(t)
-	if slices.Contains(options, "--time") && LinuxBefore(5, 11) {
-		t.Skip("before Linux 5.11, the start times in procfs take no notice of a time namespace") // no tool can mend that
+	if slices.Contains(options, "--time") {
+		NeedLinux(t, 5, 11) // before that, the start times in procfs take no notice of a time namespace
 	}
 	self, err := os.Executable()
 	Must(t, err)
 	args := append([]string{"--fork", "--kill-child"}, options...)
 	out, err := exec.Command(Tool(t, "unshare"), append(args, self, "-test.run=^"+test+"$", "-test.v")...).CombinedOutput()
 	out = bytes.ReplaceAll(out, []byte("=== "), []byte("... ")) // or it would be read as our own
-	if bytes.HasPrefix(out, []byte("unshare: ")) || bytes.Contains(out, []byte("--- SKIP: "+test+" ")) {
-		Skip(t, string(out))
-	}
-	if err != nil || !bytes.Contains(out, []byte("--- PASS: "+test+" ")) {
+	switch {
+	case bytes.HasPrefix(out, []byte("unshare: ")):
+		Skip(t, "needs namespaces: "+string(out))
+	case bytes.Contains(out, []byte("--- SKIP: "+test+" ")):
+		t.Skip(string(out)) // that test has found that it may
+	case err != nil || !bytes.Contains(out, []byte("--- PASS: "+test+" ")):
 		t.Fatalf("under unshare %v: %v\n%s", options, err, out)
 	}
 }

@@ -40,7 +40,7 @@ func NewJob(t testing.TB, access Access) *Job {
 	return j
 }
 
-// Access is the rights that others may open a new object with.
+// Access is the rights that others may open a new object with. They bind the test too, and the programs that it starts later.
 type Access uint32
 
 // DefaultAccess leaves that to the system.
@@ -51,12 +51,13 @@ func (a Access) attributes(t testing.TB) *windows.SecurityAttributes {
 	if a == DefaultAccess {
 		return nil
 	}
+	setDebugPrivilege(t, false)
 	sddl := "D:P"
 	if a != 0 {
 		sddl += fmt.Sprintf("(A;;%#x;;;WD)", a)
 	}
 	// Wine lets an owner wait on anything, and Windows lets nobody give an object away.
-	if windows.NewLazySystemDLL("ntdll.dll").NewProc("wine_get_version").Find() == nil {
+	if UnderWine() {
 		sddl = "O:SYG:SY" + sddl
 	}
 	descriptor, err := windows.SecurityDescriptorFromString(sddl)

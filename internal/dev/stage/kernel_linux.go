@@ -100,15 +100,6 @@ func Entries(t testing.TB, dir string) int {
 // TellsExitStatus reports whether the system tells a waiter how a reaped process ended.
 func TellsExitStatus() bool { return !LinuxBefore(6, 15) }
 
-// LinuxBefore reports whether the running kernel is older than a version.
-func LinuxBefore(major, minor int) bool {
-	var name unix.Utsname
-	var running [2]int
-	_ = unix.Uname(&name) // a failure leaves version 0
-	_, _ = fmt.Sscanf(unix.ByteSliceToString(name.Release[:]), "%d.%d", &running[0], &running[1])
-	return running[0] < major || running[0] == major && running[1] < minor
-}
-
 // DiskDir returns a temporary directory in which writes count as storage I/O, which those to tmpfs do not.
 func DiskDir(t testing.TB) string {
 	t.Helper()

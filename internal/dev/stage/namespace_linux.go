@@ -70,7 +70,7 @@ func inNamespaces(t *testing.T, more uintptr, body func(t *testing.T)) {
 	case err != nil:
 		Skip(t, "needs a pid namespace: "+err.Error())
 	case bytes.Contains(out, []byte("--- SKIP: "+t.Name()+" ")):
-		Skip(t, string(report))
+		t.Skip(string(report)) // the test in the namespace has found that it may
 	case !bytes.Contains(out, []byte("--- PASS: "+t.Name()+" ")):
 		t.Fatalf("the test did not run in the namespace:\n%s", report)
 	}
@@ -97,15 +97,6 @@ func MountProc() error {
 		return err
 	}
 	return unix.Mount("proc", "/proc", "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, "")
-}
-
-// NeedRoot skips the test unless it is the machine's own root, and not a user namespace's.
-func NeedRoot(t testing.TB) {
-	t.Helper()
-	uids, err := os.ReadFile("/proc/self/uid_map")
-	if os.Geteuid() != 0 || err == nil && !bytes.Contains(uids, []byte("4294967295")) {
-		Skip(t, "needs root")
-	}
 }
 
 // AsNobody runs body with the whole test process as an unprivileged user. Use it inside InNamespace.

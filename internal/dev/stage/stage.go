@@ -4,7 +4,6 @@ package stage
 
 import (
 	"os"
-	"os/exec"
 	"os/signal"
 	"syscall"
 	"testing"
@@ -25,28 +24,6 @@ func Main(m *testing.M) {
 	code := m.Run()
 	removeBuilds()
 	os.Exit(code)
-}
-
-// Skip skips a test that this machine cannot run, and says why. Where PROCTREE_NO_SKIP is set, as
-// under CI, which provides every tool and privilege, the test fails instead.
-func Skip(t testing.TB, why string) {
-	t.Helper()
-	if os.Getenv("PROCTREE_NO_SKIP") != "" {
-		t.Fatalf("may not skip: %s", why)
-	}
-	t.Skip(why)
-}
-
-// Tool returns the path of the first of these programs that is installed, or skips the test.
-func Tool(t testing.TB, names ...string) string {
-	t.Helper()
-	for _, name := range names {
-		if path, err := exec.LookPath(name); err == nil {
-			return path
-		}
-	}
-	Skip(t, "needs "+names[0]+" on the PATH")
-	return ""
 }
 
 // Until polls for a condition. Its limit is far beyond any honest wait: it only ends a hung test.

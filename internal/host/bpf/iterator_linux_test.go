@@ -22,7 +22,7 @@ import (
 func TestAPassEndsWithItsContext(t *testing.T) {
 	it, err := OpenIterator()
 	if err != nil {
-		stage.Skip(t, err.Error())
+		stage.Skip(t, "needs BPF: "+err.Error())
 	}
 	defer it.Close()
 	ctx, cancel := context.WithCancel(t.Context())
@@ -36,7 +36,7 @@ func TestNothingStaysOpenAfterClose(t *testing.T) {
 	cycle := func() {
 		it, err := OpenIterator()
 		if err != nil {
-			stage.Skip(t, err.Error())
+			stage.Skip(t, "needs BPF: "+err.Error())
 		}
 		tracer, err := OpenTracer()
 		stage.Must(t, err)
@@ -60,12 +60,12 @@ func TestTheCensusLoadsWithOtherKernelsNames(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			raw, err := os.ReadFile("/sys/kernel/btf/vmlinux")
 			if err != nil {
-				stage.Skip(t, err.Error())
+				stage.Skip(t, "needs BPF: "+err.Error())
 			}
 			raw = bytes.ReplaceAll(raw, []byte("\x00"+rename[0]+"\x00"), []byte("\x00"+rename[1]+"\x00"))
 			it, err := openIterator(func() (*btf.Spec, error) { return btf.LoadSpecFromReader(bytes.NewReader(raw)) })
 			if errors.Is(err, ErrNoCapabilities) || errors.Is(err, ErrForbidden) {
-				stage.Skip(t, err.Error())
+				stage.Skip(t, "needs BPF: "+err.Error())
 			}
 			stage.Must(t, err)
 			defer it.Close()
@@ -85,7 +85,7 @@ func TestTheCensusLoadsWithOtherKernelsNames(t *testing.T) {
 func TestDescribeGivesTheCgroupThatProcfsDoes(t *testing.T) {
 	it, err := OpenIterator()
 	if err != nil {
-		stage.Skip(t, err.Error())
+		stage.Skip(t, "needs BPF: "+err.Error())
 	}
 	defer it.Close()
 	top := t.TempDir()

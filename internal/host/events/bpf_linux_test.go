@@ -26,7 +26,7 @@ func open(t testing.TB) events.Source {
 	t.Helper()
 	s, err := events.OpenBPF()
 	if err != nil {
-		stage.Skip(t, err.Error())
+		stage.Skip(t, "needs BPF: "+err.Error())
 	}
 	t.Cleanup(func() { stage.Must(t, s.Close()) })
 	return s

@@ -113,7 +113,7 @@ func TestAProcessThatRefusesRightsIsFollowedAsFarAsItAllows(t *testing.T) {
 	waitOnly, closed := stage.StartSuspended(t, windows.SYNCHRONIZE), stage.StartSuspended(t, 0)
 	list := followed(t, reader, &stage.Actor{PID: waitOnly.PID}, &stage.Actor{PID: closed.PID})
 	if leftOut := s.Follow(t.Context(), list); leftOut == 0 {
-		stage.Skip(t, "needs an account whose debug privilege is not enabled")
+		t.Fatal("the process that refuses every right is followed")
 	}
 	before := time.Now()
 	waitOnly.End()

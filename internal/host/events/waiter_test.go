@@ -16,7 +16,7 @@ func openWaiter(t *testing.T) (events.Source, *snapshot.Reader) {
 	stage.Must(t, err)
 	source, err := events.OpenWaiter(reader)
 	if err != nil {
-		stage.Skip(t, err.Error())
+		stage.Skip(t, "needs a way to wait for exits: "+err.Error())
 	}
 	t.Cleanup(func() { stage.Must(t, errors.Join(source.Close(), reader.Close())) })
 	return source, reader

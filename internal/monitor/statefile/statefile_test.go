@@ -122,7 +122,7 @@ func TestASymbolicLinkIsFollowed(t *testing.T) {
 	dir := t.TempDir()
 	link := filepath.Join(dir, "link.json")
 	if err := os.Symlink("target.json", link); err != nil || !isLink(link) {
-		t.Skip("this system makes no symbolic links")
+		stage.Skip(t, "needs symbolic links")
 	}
 	for range 2 { // first the target is missing, and then it is there
 		f, _, _ := open(t, link, "b")
