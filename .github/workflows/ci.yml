@@ -16,7 +16,7 @@ concurrency:
 jobs:
   linux:
     runs-on: ubuntu-latest
-    timeout-minutes: 90
+    timeout-minutes: 180
     container:
       image: golang:1.26-bookworm
       # The tests make namespaces, mount procfs, load BPF, look at the kernel's threads and set limits on cgroups.
@@ -58,7 +58,6 @@ jobs:
       # Each later step runs even if an earlier one has failed, and so does each test within a step.
       - name: Test
         timeout-minutes: 90
-        shell: bash
         env:
           PROCTREE_EXPORTER: ${{ github.workspace }}/proctree_exporter${{ runner.os == 'Windows' && '.exe' || '' }}
         # One package at a time: they all see each other's processes.

@@ -10,6 +10,9 @@ The service runs as LocalSystem, so that it may open other users' processes. Its
 and state all live under Program Files, where only administrators can write. An upgrade or a removal
 keeps config.yml, and an upgrade keeps the flags. No firewall rule is added.
 
+If the service fails to start, "sc.exe query proctree_exporter" shows the exit code of the program,
+and the Application event log has the reason.
+
 .EXAMPLE
 powershell -ExecutionPolicy Bypass -Command ".\deploy\windows\install.ps1 -Arguments '--web.listen-address=127.0.0.1:10137'"
 

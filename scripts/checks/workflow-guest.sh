@@ -15,7 +15,7 @@ declare -A tests=(
 # The image is Debian 12, as the guest is. So it is made of the guest's programs, and there is nothing to pull.
 mkdir -p /run/image/{usr,etc,tmp,var/tmp}
 chmod 1777 /run/image/{tmp,var/tmp}
-cp -a /bin /sbin /lib /lib64 /run/image
+cp -a /bin /lib /lib64 /run/image
 cp -a /etc/{passwd,group,alternatives} /run/image/etc
 tar -cC /run/image . | docker import -c 'ENV PATH=/usr/sbin:/usr/bin' - localhost/job:1
 chmod -R a+rX /in

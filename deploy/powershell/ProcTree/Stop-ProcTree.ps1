@@ -37,6 +37,7 @@ function Stop-ProcTree {
 
     .PARAMETER Force
     Ends a tree from Get-ProcTreeOrphan whatever its Kind, and spares nothing in it. It may be a healthy daemon.
+    A tree that was listed without -Url needs this.
 
     .PARAMETER PassThru
     Returns each process with its Outcome.
