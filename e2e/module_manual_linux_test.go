@@ -39,11 +39,11 @@ func TestThePowerShellOfTheManualRunsAsItIsWritten(t *testing.T) {
 	onTheHostsOfTheManual(t, func(t *testing.T, worker, leak int) {
 		page, err := os.ReadFile("../docs/migrating.md")
 		stage.Must(t, err)
-		script := "Remove-Module ProcTree; Set-Location ..\n" + regexp.MustCompile("Import-Module [^`]*").FindString(string(page)) + "\n"
+		script := []string{"Remove-Module ProcTree; Set-Location ..", regexp.MustCompile("Import-Module [^`]*").FindString(string(page))}
 		for _, block := range regexp.MustCompile("(?s)```powershell\n(.*?)```").FindAllStringSubmatch(string(page), -1) {
-			script += ". {\n" + block[1] + "} | ConvertTo-Json -Compress\n"
+			script = append(script, ". {", block[1], "} | ConvertTo-Json -Compress")
 		}
-		printed := withModule(t, script)
+		printed := withModule(t, strings.Join(script, "\n"))
 		expectText(t, printed, `{"CSName":"web1","UserName":"root"},{"CSName":"web2","UserName":"root"}`,
 			fmt.Sprintf(`{"ProcessId":%d,"KernelModeTime":`, worker), fmt.Sprintf(`"Stop" on target "leak (%d)"`, leak))
 		expectAlive(t, worker, leak)
