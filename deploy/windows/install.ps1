@@ -1,5 +1,6 @@
 #Requires -Version 5.1
 #Requires -RunAsAdministrator
+
 <#
 .SYNOPSIS
 Installs, upgrades or removes the proctree_exporter service and the ProcTree module.
@@ -9,8 +10,13 @@ The service runs as LocalSystem, so that it may open other users' processes. Its
 and state all live under Program Files, where only administrators can write. An upgrade or a removal
 keeps config.yml, and an upgrade keeps the flags. No firewall rule is added.
 
+If the service fails to start, "sc.exe query proctree_exporter" shows the exit code of the program,
+and the Application event log has the reason.
+
 .EXAMPLE
-.\deploy\windows\install.ps1 -Arguments '--web.listen-address=127.0.0.1:10137'
+powershell -ExecutionPolicy Bypass -Command ".\deploy\windows\install.ps1 -Arguments '--web.listen-address=127.0.0.1:10137'"
+
+This uses -Command, because -File takes a value that begins with a dash for the name of a parameter.
 #>
 [CmdletBinding()]
 param(
