@@ -74,3 +74,14 @@ func TestTheManualAndTheProgramHaveTheSameFlags(t *testing.T) {
 		}
 	}
 }
+
+func TestTheManualStaysShort(t *testing.T) {
+	const limit = 18000
+	words := 0
+	for _, text := range manualPages(t) {
+		words += len(regexp.MustCompile(`\S*[\pL\d]\S*`).FindAllString(text, -1))
+	}
+	if words >= limit {
+		t.Errorf("the manual has %d words, and must stay under %d", words, limit)
+	}
+}

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -35,7 +36,7 @@ func TestRecipeForCI(t *testing.T) {
 	t.Parallel()
 	inScene(t, func(s scene) {
 		stage.Tool(s, "make")
-		step := codeBlock(s, "recipes.md", "make test")
+		step := codeBlock(s, "containment.md", "make test")
 		s.write("Makefile", "test:\n\ttrue\n")
 		s.sh(step).exits(s, 0)
 
@@ -48,25 +49,40 @@ func TestRecipeForCI(t *testing.T) {
 
 		stage.Must(s, os.Symlink(stage.Tool(s, "sleep"), filepath.Join(s.dir, "postgres")))
 		s.write("Makefile", "test:\n\t./postgres 900 & echo $$! >database\n")
-		s.write("leaks.yml", codeBlock(s, "recipes.md", "orphans:"))
+		s.write("leaks.yml", codeBlock(s, "containment.md", "orphans:"))
 		s.sh(strings.Replace(step, " -- ", " --config.file=leaks.yml -- ", 1)).exits(s, 0)
 		s.expectOnly(s.pid("database"))
 	})
 }
 
-func TestRecipeForAnAgent(t *testing.T) {
+func TestRecipesForAnAgent(t *testing.T) {
 	t.Parallel()
 	inScene(t, func(s scene) {
 		stage.Tool(s, "bash")
-		s.write("contained-shell", codeBlock(s, "recipes.md", "#!/bin/sh"))
-		cmd := s.command("./contained-shell", "-c", "(setsid sleep 900 &); echo >ready; exec sleep 900")
-		finish := begin(s, cmd)
-		s.await("ready", "\n")
-		s.signal(cmd.Process.Pid, unix.SIGTERM)
-		result := finish()
-		result.exits(s, 128+int(unix.SIGTERM))
+		// cancel kills a shell that has left a daemon, as an agent does. It returns when the others are gone.
+		cancel := func(cmd *exec.Cmd, others int) {
+			s.sh("rm -f ready")
+			cmd.SysProcAttr.Setsid = true
+			stage.Must(s, cmd.Start())
+			s.await("ready", "\n")
+			s.signal(-cmd.Process.Pid, unix.SIGKILL)
+			stage.Until(s, "the tree is gone", func() bool { return len(s.others()) == others })
+		}
+		const hangs = "(setsid sleep 900 &); echo >ready; exec sleep 900"
+
+		s.write("contained-shell", codeBlock(s, "containment.md", "--stop --no-fail"))
+		result := s.sh(`./contained-shell -c 'sleep 900 &'`)
+		result.exits(s, 0)
 		expectText(s, result.stderr, "left 1 process", "ended")
-		s.expectOnly()
+		cancel(s.command("./contained-shell", "-c", hangs), 0)
+
+		s.write("my-agent", "#!/bin/sh\n"+hangs)
+		cancel(s.command("sh", "-c", "PATH=$PATH:.; "+codeBlock(s, "containment.md", "my-agent")), 0)
+
+		s.write("contained-shell", codeBlock(s, "containment.md", "--stop-on-cancel --no-fail"))
+		s.sh(`./contained-shell -c 'sleep 900 >/dev/null 2>&1 & echo $! >server'`).exits(s, 0)
+		cancel(s.command("./contained-shell", "-c", hangs), 1)
+		s.expectOnly(s.pid("server"))
 	})
 }
 

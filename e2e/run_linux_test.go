@@ -155,6 +155,17 @@ func TestRunStopsAProcessThatKeepsChangingItsPID(t *testing.T) {
 	})
 }
 
+func TestAnEndedTreeLeavesNoDoubt(t *testing.T) {
+	t.Parallel()
+	inScene(t, func(s scene) {
+		for range 20 {
+			result := s.sh(`proctree_exporter run --stop --grace=0s -- sh -c 'sleep 900 &'`)
+			result.exits(s, 4)
+			expectNoText(s, result.stderr, "could not tell")
+		}
+	})
+}
+
 func TestRunTearsDownACancelledJob(t *testing.T) {
 	t.Parallel()
 	inScene(t, func(s scene) {

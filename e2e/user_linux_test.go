@@ -180,3 +180,10 @@ func TestAGuardianBeginsBeforePackageOS(t *testing.T) {
 	expectText(t, trace, "init syscall @")
 	expectNoText(t, trace, "init os @")
 }
+
+func TestPackageTreeBringsNoLibraryOfTheExporter(t *testing.T) {
+	list := exec.Command(stage.Tool(t, "go"), "list", "-deps", "../tree/...")
+	imports := cliResultOf(t, list).exits(t, 0)
+	expectText(t, imports, "proctree_exporter/snapshot")
+	expectNoText(t, imports, "prometheus", "yaml", "kingpin", "go-kit")
+}

@@ -43,6 +43,7 @@ jobs:
     env:
       CGO_ENABLED: 0
       PROCTREE_NO_SKIP: 1
+      PROCTREE_MAY_LACK: a reused pid
     steps:
       - uses: actions/checkout@v6
         with:

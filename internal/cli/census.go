@@ -43,7 +43,7 @@ func addCensus(app *kingpin.Application, shared *monitor.Options) command {
 	cmd.Flag("resources", "Add handles, memory peaks and I/O to the JSON.").BoolVar(&c.query.Resources)
 	cmd.Flag("output", "Replace this file atomically, or write to this pipe or device. - is stdout.").PlaceHolder("FILE").StringVar(&c.output)
 	// --url does not use bind, because the errors of bind quote the value, which may contain a password.
-	cmd.Flag("url", "Ask the exporter at this URL, which has history, instead of reading this host. With --port or --path, ask it which holders are leaks.").
+	cmd.Flag("url", "Ask the exporter at this URL, which has seen parents end, instead of reading this host. With --port or --path, ask it which holders are leaks.").
 		PlaceHolder("URL").IsSetByUser(&c.hasURL).StringVar(&c.url)
 
 	return func(ctx context.Context, _, stderr io.Writer) (int, error) {

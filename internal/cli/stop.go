@@ -153,6 +153,11 @@ func (c *stopCommand) run(ctx context.Context) (*report.Stop, error) {
 	}
 	c.plan.Roots, c.plan.Spared = choice.Roots, outcome.Identities(choice.Spared)
 	doc := &report.Stop{Origin: origin, Stop: *teardown.End(ctx, reader, c.plan), Time: report.Stamp(time.Now())}
+	for i, m := range doc.Processes {
+		if m.Outcome == outcome.Gone && m.Identity.Start == 0 { // see resolve
+			doc.Processes[i].Identity = snapshot.Identity{}
+		}
+	}
 	doc.Processes = append(doc.Processes, choice.Spared...)
 	doc.Add(choice.Remarks)
 	return doc, nil

@@ -32,7 +32,7 @@ func TestTheSchemaAdmitsEveryShippedConfig(t *testing.T) {
 	documented := regexp.MustCompile("(?s)```yaml\n((?:#[^\n]*\n)*(?:trees|orphans|process_names):.*?)```")
 	for _, path := range []string{
 		"deploy/config.example.yml", "deploy/packages/config.yml", "deploy/windows/config.yml",
-		"docs/configuration.md", "docs/groups.md", "docs/recipes.md",
+		"docs/configuration.md", "docs/groups.md", "docs/containment.md",
 	} {
 		file, err := os.ReadFile("../../" + path)
 		stage.Must(t, err)

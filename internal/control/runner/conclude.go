@@ -74,5 +74,8 @@ func (r *run) stop(ctx context.Context, found *findings, doc *report.Run) {
 			doc.Survivors[i].Outcome, doc.Survivors[i].Detail = m.Outcome, m.Detail
 		}
 	}
+	if len(doc.Survivors) > 0 && r.tree.Exact() && contain.Closed(r.tree.Empty) {
+		doc.Problems = doc.Problems[:0] // whatever the first list lacked has ended too
+	}
 	doc.Add(stopped.Remarks)
 }

@@ -42,7 +42,7 @@ func TestAReusedPIDIsNeverHit(t *testing.T) {
 		}
 		return
 	}
-	stage.Skip(t, "this system did not hand out a pid again")
+	stage.Skip(t, "needs a reused pid: the system did not hand one out")
 }
 
 func TestDeniedIsNotGone(t *testing.T) {

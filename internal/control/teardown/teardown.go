@@ -179,7 +179,7 @@ func (t *teardown) byForce(ctx context.Context) {
 		case hit > 0:
 			rounds++
 			progress = time.Now()
-		case !t.members.anyLiving((*member).mayStillEnd) && (len(living) > 0 || t.Remaining == nil || !t.Remaining()):
+		case !t.members.anyLiving((*member).mayStillEnd) && !t.hasUnlistedMember():
 			return
 		case len(living) < left:
 			progress = time.Now()
@@ -191,6 +191,11 @@ func (t *teardown) byForce(ctx context.Context) {
 		left = len(living)
 		sleep(ctx, nil, pause)
 	}
+}
+
+// hasUnlistedMember reports whether the system still knows of a member, though all the listed members have ended.
+func (t *teardown) hasUnlistedMember() bool {
+	return t.Remaining != nil && len(t.members.living()) == 0 && t.Remaining()
 }
 
 // gather takes censuses until no member can have an unknown child that would be lost when the member ends. It freezes

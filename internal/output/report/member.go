@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -126,7 +127,7 @@ func writeMembers(out *bytes.Buffer, members []outcome.Member) {
 		for _, r := range parent.children {
 			lines, below := r.lines(parent), indent+strings.Repeat(" ", len([]rune(branch)))
 			found := orZero(r.Started).Add(time.Duration(orZero(r.AgeSeconds) * float64(time.Second)))
-			line(r.Outcome, r.Identity.String(), age(r.Started, found), size(r.ResidentBytes), indent+branch+lines[0])
+			line(r.Outcome, cmp.Or(r.Identity.String(), strconv.Itoa(r.PID)), age(r.Started, found), size(r.ResidentBytes), indent+branch+lines[0])
 			for _, fact := range lines[1:] {
 				line("", "", "", "", below+fact)
 			}
