@@ -94,5 +94,5 @@ function Get-Origin($Document) {
 
 # Keeps a process's name from acting on the terminal.
 function ConvertTo-Printable([string]$Text) {
-    $Text -replace '[\p{Cc}\p{Cf}]', '?'
+    $Text -replace '[\p{Cc}\p{Cf}-[\u200c\u200d]]', '?' # joiners are part of words and of emoji
 }
