@@ -2,7 +2,6 @@ package contain
 
 import (
 	"context"
-	"time"
 
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/fact"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/outcome"
@@ -36,24 +35,4 @@ func (l Listing) Members() (members []outcome.Member) {
 		members = append(members, outcome.MemberOf(&l.Census.Processes[row], l.Census.Time))
 	}
 	return members
-}
-
-// poll is for a system that does not say when a tree is empty. It calls isEmpty from time to time, and more often just
-// after the command's end. It returns true when the command has ended and the tree is empty, or false when stop is closed.
-func (t *Tree) poll(stop <-chan struct{}, isEmpty func() bool) bool {
-	const interval = 250 * time.Millisecond
-	exited, pause := t.Exited, interval
-	for {
-		select {
-		case <-stop:
-			return false
-		case <-exited:
-			exited, pause = nil, time.Millisecond
-		case <-time.After(pause):
-			pause = min(2*pause, interval)
-		}
-		if isEmpty() && exited == nil {
-			return true
-		}
-	}
 }

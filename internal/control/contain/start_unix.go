@@ -131,7 +131,7 @@ func startGuardian(cmd *exec.Cmd, l *guardian.Launch) (*os.File, error) {
 	}
 	cmd.Path, cmd.Args, cmd.Dir = l.Executable, []string{guardian.Name}, ""
 	cmd.Env = append(os.Environ(), fmt.Sprint(guardian.Variable, "=", 3+len(files)))
-	cmd.ExtraFiles, cmd.SysProcAttr = append(files, theirs), &syscall.SysProcAttr{Setpgid: l.Group != 0}
+	cmd.ExtraFiles, cmd.SysProcAttr = slices.Concat(files, []*os.File{theirs}), &syscall.SysProcAttr{Setpgid: l.Group != 0}
 	if err := cmd.Start(); err != nil {
 		_ = ours.Close()
 		return nil, err

@@ -157,6 +157,13 @@ func (r *run) awaitCommand(ctx context.Context) {
 	}
 }
 
+// passOn gives the command a signal, unless the command has sent it to its own process group.
+func (r *run) passOn(a arrival) {
+	if a.sender != r.tree.Process.Pid && !contain.Closed(r.tree.Exited) {
+		r.send(a)
+	}
+}
+
 // awaitDescendants waits until only ignored descendants are left, the grace period is over, or the user cancels.
 func (r *run) awaitDescendants(ctx context.Context) *findings {
 	began := time.Now()

@@ -12,7 +12,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/proctreeexporter/proctree_exporter/internal/control/contain"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
 
@@ -58,11 +57,9 @@ func isKey(s syscall.Signal) bool {
 	return s == syscall.SIGINT || s == syscall.SIGQUIT || s == syscall.SIGWINCH
 }
 
-// passOn sends a signal to the command, unless the command already has it.
-func (r *run) passOn(a arrival) {
-	pid := r.tree.Process.Pid
-	group, _ := unix.Getpgid(pid)
-	if a.sender != pid && (!a.fromTerminal || group != unix.Getpgrp()) && !contain.Closed(r.tree.Exited) {
+// send signals the command, unless the terminal has already done so.
+func (r *run) send(a arrival) {
+	if group, _ := unix.Getpgid(r.tree.Process.Pid); !a.fromTerminal || group != unix.Getpgrp() {
 		_ = r.tree.Process.Signal(a.signal) // this can fail if the command has changed to another user
 	}
 }

@@ -25,7 +25,7 @@ func (arrival) cancels() bool { return true }
 
 // The command shares the console, so it gets each event itself. Windows does not stop a process.
 
-func (*run) passOn(arrival)                          {}
+func (*run) send(arrival)                            {}
 func (*run) passCancelOn() bool                      { return false }
 func (*run) stopToo(context.Context, syscall.Signal) {}
 

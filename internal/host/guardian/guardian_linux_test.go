@@ -3,7 +3,7 @@ package guardian
 import (
 	"bytes"
 	"reflect"
-	"strings"
+	"slices"
 	"syscall"
 	"testing"
 )
@@ -19,7 +19,7 @@ func TestALaunchArrivesWhole(t *testing.T) {
 		},
 	}
 	for field, value := range reflect.ValueOf(sent.Sys).Fields() {
-		if value.IsZero() && !strings.Contains("Ptrace PidFD UseCgroupFD CgroupFD", field.Name) { // package contain refuses these
+		if value.IsZero() && !slices.Contains([]string{"Ptrace", "PidFD", "UseCgroupFD", "CgroupFD"}, field.Name) { // package contain refuses these
 			t.Errorf("SysProcAttr has the new field %s", field.Name)
 		}
 	}

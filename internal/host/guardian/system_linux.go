@@ -53,7 +53,10 @@ func dropFilePrivileges() error {
 	header := [2]uint32{version3}
 	var sets [2]struct{ effective, permitted, inheritable uint32 }
 	_, _, errno := syscall.RawSyscall(syscall.SYS_CAPGET, uintptr(unsafe.Pointer(&header)), uintptr(unsafe.Pointer(&sets)), 0)
-	if errno != 0 || syscall.Getuid() == 0 || sets[0].permitted|sets[1].permitted == 0 {
+	if errno != 0 {
+		return errno
+	}
+	if syscall.Getuid() == 0 || sets[0].permitted|sets[1].permitted == 0 {
 		return nil
 	}
 	for capability := range uintptr(64) {
