@@ -159,3 +159,17 @@ func TestCensusFeedsNodeExportersTextfileCollector(t *testing.T) {
 		expectNoText(t, strings.ToLower(server.Log()), "level=error")
 	})
 }
+
+func TestCensusGivesWhatACureNeeds(t *testing.T) {
+	t.Parallel()
+	inScene(t, func(s scene) {
+		s.write("queue.pl", `fork or exit; fork or exec "sleep", 900 for 1..8; system "echo >ready"; sleep 900`)
+		s.spawn("exec " + stage.Tool(s, "perl") + " queue.pl")
+		stage.Until(s, "the zombie's parent is named with its script", func() bool {
+			return strings.Contains(censusText(s, "--zombies"), "perl queue.pl")
+		})
+		stage.Until(s, "all the copies run", func() bool { return strings.Contains(censusText(s), "and 2 more") })
+		expectNoText(s, censusText(s, "--cmdline"), "more)")
+		expectText(s, cli(s, "census", "--orphans").stderr, "for older leaks")
+	})
+}

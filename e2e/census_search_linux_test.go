@@ -236,3 +236,12 @@ func TestSearchAsksTheExporterForLeaks(t *testing.T) {
 		}
 	})
 }
+
+func TestSearchFindsAFileThatIsOnlyMapped(t *testing.T) {
+	t.Parallel()
+	inScene(t, func(s scene) {
+		s.write("map.py", "import ctypes, os, time\nlibrary = ctypes.CDLL('disk/a b.so')\nopen('ready', 'w').write('\\n')\ntime.sleep(900)")
+		holder := s.spawn(`mkdir disk; cp "$(grep -om1 '/.*libc\.so.*' /proc/$$/maps)" 'disk/a b.so'; exec ` + stage.Tool(s, "python3") + " map.py")
+		expectText(s, s.sh("proctree_exporter census --path disk").exits(s, 0), fmt.Sprint("(pid ", holder, ","), "disk/a b.so, mapped into memory")
+	})
+}

@@ -166,6 +166,18 @@ func TestJobControlThroughRun(t *testing.T) {
 	})
 }
 
+func TestAShellUnderRunCanSuspendItself(t *testing.T) {
+	t.Parallel()
+	inScene(t, func(s scene) {
+		k := s.interactiveShell()
+		k.press("proctree_exporter run -- bash --norc --noediting +o history -ic 'suspend; read x; exit $x'\n")
+		k.press("echo $? >status; fg; echo $? >end\n7\n")
+		if status, end := s.pid("status"), s.pid("end"); status != 128+int(unix.SIGSTOP) || end != 7 {
+			s.Errorf("the outer shell saw %d, and then %d", status, end)
+		}
+	})
+}
+
 func TestRunGoesOnWhenOnlyTheCommandIsStoppedAndContinued(t *testing.T) {
 	t.Parallel()
 	inScene(t, func(s scene) {

@@ -69,6 +69,7 @@ func TestAUsersLeakySuiteFailsWithoutPrivilege(t *testing.T) {
 		s = s.asNobody()
 		neighbour := s.spawn("echo >ready; exec sleep 900")
 		expectLeakySuite(s, func(args string) cliResult { return s.sh(bin + "/leaky.test '" + args + "'") })
+		expectText(s, s.sh("prlimit --locks=9 "+bin+"/leaky.test -test.run=EndsSoon").exits(s, 0), "PASS")
 		stage.Until(s, "only the neighbour is left", func() bool { return len(s.others()) == 1 })
 		s.expectOnly(neighbour)
 	})
@@ -84,6 +85,7 @@ func TestAUsersHarnessContainsACallWithoutPrivilege(t *testing.T) {
 		expectText(s, text, `output: "out\nerr\n"`, "error: exit status 3", `left: "sleep" (pid`, "ended: true")
 		s.expectOnly()
 
+		expectText(s, s.sh(harness+` sh -c 'cat /proc/$PPID/environ'`).exits(s, 0), "Permission denied")
 		text = s.sh(harness+` -limit=2s sh -c '(setsid sleep 900 &); sleep 900'`).exits(s, 0)
 		expectText(s, text, "error: signal: killed")
 		s.expectOnly()

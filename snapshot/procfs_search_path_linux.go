@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -131,7 +132,27 @@ func (s *pathSearch) look(dir processDir, fds *descriptorLister) (uses []Use, er
 		consider(UseFile, "fd/"+number, string(target))
 		return true
 	})
-	return uses, cmp.Or(failure, err)
+	mapped, mapsErr := dir.mappedFiles()
+	for target, link := range mapped {
+		if name := strings.TrimSuffix(target, deletedMark); !slices.ContainsFunc(uses, func(u Use) bool { return u.Path == name }) {
+			consider(UseMapped, link, target)
+		}
+	}
+	return uses, cmp.Or(failure, err, mapsErr)
+}
+
+// mappedFiles returns the files that a process has mapped into its memory, each with one link that leads to it.
+func (dir processDir) mappedFiles() (map[string]string, error) {
+	const maxMaps = 64 << 20
+	maps, err := dir.file("maps", maxMaps)
+	files := map[string]string{}
+	for line := range strings.SplitSeq(maps, "\n") {
+		if at := strings.IndexByte(line, '/'); at > 0 { // the columns before the path have no slash
+			addresses, _, _ := strings.Cut(line, " ")
+			files[strings.ReplaceAll(line[at:], `\012`, "\n")] = "map_files/" + addresses
+		}
+	}
+	return files, err
 }
 
 // tableOf returns the mounts that give meaning to the links of a process.

@@ -25,7 +25,8 @@ type Resources struct {
 	Descriptors, DescriptorLimit uint64
 	// ReapMark changes when the process reaps a child. Linux then adds that child's I/O to the I/O of the process.
 	ReapMark uint64
-	// Extras is never nil in the result of [Reader.Resources]. The results that have none of its figures share one zero value.
+	// Extras is never nil in the result of [Reader.Resources]. The results that have none of its figures share one zero value,
+	// which the caller must not change.
 	*Extras
 }
 
@@ -55,6 +56,8 @@ type Extras struct {
 	// children that the process has reaped. OtherIO counts the remaining I/O calls, such as those that control a device.
 	Reads, Writes, OtherIO Transfers
 }
+
+var noExtras Extras
 
 // Transfers counts the I/O calls of one kind, and the bytes that they moved.
 type Transfers struct{ Operations, Bytes uint64 }
@@ -123,9 +126,9 @@ func (r *Reader) Resources(ctx context.Context, ids []Identity, extras Figure) [
 	if len(ids) == 0 {
 		return nil
 	}
-	all, none := r.backend.resources(ctx, ids, extras), &Extras{}
+	all := r.backend.resources(ctx, ids, extras)
 	for i := range all {
-		all[i].Extras = cmp.Or(all[i].Extras, none)
+		all[i].Extras = cmp.Or(all[i].Extras, &noExtras)
 	}
 	return all
 }

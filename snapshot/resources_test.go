@@ -9,6 +9,7 @@ import (
 
 func expectResources(t *testing.T, r *Reader, id Identity, want Resources) {
 	t.Helper()
+	want.Extras = &noExtras
 	if got := r.Resources(t.Context(), []Identity{id}, 0)[0]; got != want {
 		t.Errorf("got  %+v\nwant %+v", got, want)
 	}

@@ -59,7 +59,8 @@ const (
 	UseDirectory  UseKind = "directory"
 	UseExecutable UseKind = "executable"
 	UseFile       UseKind = "file"
-	UseLock       UseKind = "lock" // an open file that the process has locked
+	UseLock       UseKind = "lock"   // an open file that the process has locked
+	UseMapped     UseKind = "mapped" // a file that is only mapped into memory, such as a library
 )
 
 // searcher is a backend that can search. Its methods may leave the uses unsorted and uncounted, and the census unfinished.
@@ -74,8 +75,8 @@ func (r *Reader) SearchPort(ctx context.Context, port uint16) (*Search, error) {
 	return r.search(func(s searcher) (*Search, error) { return s.searchPort(ctx, port) })
 }
 
-// SearchPath finds the processes whose working directory, executable or open file is at a path or below it. The path
-// may be relative or deleted. Windows leaves out open files. On macOS the error is [errors.ErrUnsupported].
+// SearchPath finds the processes whose working directory, executable, open file or mapped file is at a path or below it. The path
+// may be relative or deleted. Windows leaves out open and mapped files. On macOS the error is [errors.ErrUnsupported].
 func (r *Reader) SearchPath(ctx context.Context, path string) (*Search, error) {
 	return r.search(func(s searcher) (*Search, error) { return s.searchPath(ctx, path) })
 }
@@ -98,7 +99,7 @@ func (r *Reader) search(run func(searcher) (*Search, error)) (*Search, error) {
 }
 
 // useOrder puts first the uses that say most.
-var useOrder = []UseKind{UseListening, UseBound, UseConnection, UseClosing, UseDirectory, UseExecutable, UseLock, UseFile}
+var useOrder = []UseKind{UseListening, UseBound, UseConnection, UseClosing, UseDirectory, UseExecutable, UseLock, UseFile, UseMapped}
 
 // countAlike merges equal uses, and sorts them.
 func countAlike(uses []Use) (merged []Use) {

@@ -17,9 +17,10 @@
 // # macOS
 //
 // There is a guardian, but macOS does not let it adopt orphans, so a tree is not exact. The members are followed with a
-// census every 250 ms, by their process groups, and by a variable in their environment. A process is missed if it leaves
-// both its parent and its process group between two censuses, and its environment is cleared or cannot be read, as that
-// of Apple's own programs cannot. [Tree.Exact] returns false there.
+// census every 250 ms, by their process groups, and by a variable in their environment. An orphan that no census saw under
+// its parent is found by that variable, but Apple's own programs hide their environment. Such an orphan is found only if it
+// stays in a process group that is the command's alone. So set Setpgid in cmd.SysProcAttr, unless the command reads the
+// terminal. In a shared group the orphan is not ended, and the error is [ErrIncomplete]. [Tree.Exact] returns false on macOS.
 //
 // On every system, what a service starts on the command's behalf is not a member. A container of "docker run" is an example.
 package tree

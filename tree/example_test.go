@@ -23,7 +23,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println("error:", t.Wait(ctx))
+	fmt.Println("error:", t.Wait())
 
 	left, err := t.Stop(ctx)
 	fmt.Println(len(left), "left behind; error:", err)

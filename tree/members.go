@@ -63,11 +63,21 @@ func (t *Tree) Members(ctx context.Context) ([]Member, error) {
 // Windows it closes the members' windows, and terminates the members after the grace period, or at once if none has a
 // window. The error is nil only if all the members are proven gone. The output is then complete, as after [Tree.Wait].
 //
-// If ctx ends, the grace period ends, and the members are killed.
+// If ctx ends, the grace period ends, the members are killed, and Stop waits at most one more second for the output.
 func (t *Tree) Stop(ctx context.Context) ([]Member, error) {
 	members, err := t.end(ctx)
-	if contain.Closed(t.contained.Exited) || err == nil {
-		_ = t.finish() // Wait returns an error of the output
+	finished := make(chan struct{})
+	go func() {
+		_ = t.streams.finish(t.waitDelay) // Wait returns an error of the output
+		close(finished)
+	}()
+	select {
+	case <-finished:
+	case <-ctx.Done():
+		select {
+		case <-finished:
+		case <-time.After(time.Second): // a writer of the caller is blocked
+		}
 	}
 	return members, err
 }

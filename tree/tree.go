@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"runtime/debug"
@@ -36,33 +37,28 @@ func (o Options) internal() contain.Options {
 // Tree is a command and all its descendants, which are called its members. It is safe for concurrent use.
 type Tree struct {
 	contained *contain.Tree
-	// launcher is the copy of the caller's Cmd that was started.
-	launcher  *exec.Cmd
-	output    output
+	streams   streams
 	waitDelay time.Duration
-	cleanUp   sync.Once
+	// waited is closed by the first Wait.
+	waited     chan struct{}
+	markWaited sync.Once
 	// cancelled is closed when the command's context is done. stopped is closed when the tree has then been stopped.
 	cancelled, stopped chan struct{}
 	cancelErr          error
 }
 
-// Start starts cmd as cmd.Start would, but contained. Use the Tree in place of cmd.Wait, and call at least one of
-// [Tree.Wait], [Tree.Stop] and [Tree.Release]. cmd.Process is the command's own process. cmd.ProcessState is never set.
+// Start starts cmd as cmd.Start would, but contained. Use the Tree in place of cmd.Wait.
+// cmd.Process is the command's own process. cmd.ProcessState is never set.
 //
 // If cmd comes from [exec.CommandContext], the end of that context calls cmd.Cancel, which by default kills the command.
 // When the command has ended or cmd.WaitDelay has passed, the whole tree is stopped.
 func Start(cmd *exec.Cmd, opts Options) (*Tree, error) {
-	switch {
-	case cmd.Err != nil:
-		return nil, cmd.Err
-	case cmd.Process != nil:
+	if cmd.Process != nil {
 		return nil, errors.New("tree: the command was already started")
-	case isLibrary():
-		return nil, errors.New("tree: a Go library inside another program cannot start a guardian")
 	}
 	// Only a copy keeps the context and the pipes of cmd, and lets cmd go on describing the command.
 	launcher := *cmd
-	t := &Tree{launcher: &launcher, waitDelay: cmd.WaitDelay, cancelled: make(chan struct{}), stopped: make(chan struct{})}
+	t := &Tree{waitDelay: cmd.WaitDelay, waited: make(chan struct{}), cancelled: make(chan struct{}), stopped: make(chan struct{})}
 	started := make(chan struct{})
 	defer close(started)
 	launcher.WaitDelay = 0 // or os/exec would kill the guardian
@@ -78,12 +74,15 @@ func Start(cmd *exec.Cmd, opts Options) (*Tree, error) {
 		}
 	}
 
-	defer t.output.closeWritingEnds()
-	if err := t.output.divert(&launcher); err != nil {
-		return nil, err
+	defer t.streams.closeWritingEnds()
+	var contained *contain.Tree
+	err := cmp.Or(check(cmd), t.streams.divert(&launcher))
+	if err == nil {
+		contained, err = contain.Start(&launcher, opts.internal())
 	}
-	contained, err := contain.Start(&launcher, opts.internal())
 	if err != nil {
+		launcher.Err = err
+		_ = launcher.Start() // it fails, and closes the pipes of cmd.StdoutPipe and the like
 		return nil, err
 	}
 	if contained.Uncontained != nil {
@@ -93,7 +92,32 @@ func Start(cmd *exec.Cmd, opts Options) (*Tree, error) {
 		return nil, fmt.Errorf("tree: %w", contained.Uncontained)
 	}
 	t.contained, cmd.Process = contained, contained.Process
+	go t.cleanUp(&launcher, hasPipes(cmd))
 	return t, nil
+}
+
+// cleanUp frees what os/exec holds, when the tree is no longer tracked. That closes the pipes of cmd.StdoutPipe and the
+// like, which the caller may use until it calls Wait.
+func (t *Tree) cleanUp(launcher *exec.Cmd, hasPipes bool) {
+	<-t.contained.Released
+	if hasPipes {
+		_, _ = launcher.Process.Wait()
+		<-t.waited
+	}
+	_ = launcher.Wait() // its result is that of the guardian
+}
+
+// check returns why a command cannot start, if that can be known beforehand.
+func check(cmd *exec.Cmd) error {
+	if isLibrary() {
+		return errors.New("tree: a Go library inside another program cannot start a guardian")
+	}
+	if cmd.Err == nil && cmd.Dir != "" && cmd.SysProcAttr == nil { // the error of os/exec for this case
+		if _, err := os.Stat(cmd.Dir); err != nil {
+			return &fs.PathError{Op: "chdir", Path: cmd.Dir, Err: errors.Unwrap(err)}
+		}
+	}
+	return cmd.Err
 }
 
 var isLibrary = sync.OnceValue(func() bool {
@@ -163,60 +187,26 @@ func (t *Tree) Confirm(ctx context.Context, window time.Duration) error {
 }
 
 // Wait waits until the command has ended, and returns an [*ExitError] unless the exit code is 0. Other members may still
-// be running. If ctx ends first, Wait returns its error and ends nothing. If the command's own context has ended, Wait
-// also waits until the tree is stopped.
+// be running. If the command's context has ended, Wait also waits until the tree is stopped.
 //
 // If cmd.Stdout or cmd.Stderr is not a file, it has all the command's output when Wait returns, and gets no more. A
 // member that keeps such a stream open delays Wait by cmd.WaitDelay, or by half a second if that is zero. What the
-// member writes after that is discarded. As with cmd.Wait, read the pipes of cmd.StdoutPipe and cmd.StderrPipe first.
-func (t *Tree) Wait(ctx context.Context) error {
-	if err := await(ctx, t.contained.Exited); err != nil {
-		return err
-	}
-	var cancelErr error
-	if contain.Closed(t.cancelled) {
-		if err := await(ctx, t.stopped); err != nil {
-			return err
-		}
-		cancelErr = t.cancelErr
-	}
-	copyErr := t.finish()
+// member writes after that is discarded.
+//
+// If you use cmd.StdoutPipe or the like, call Wait when you are done with the pipe, as you would call cmd.Wait.
+func (t *Tree) Wait() error {
 	exit, err := t.contained.Exit()
+	if contain.Closed(t.cancelled) {
+		<-t.stopped
+		err = cmp.Or(err, t.cancelErr)
+	}
+	t.markWaited.Do(func() { close(t.waited) })
+	copyErr := t.streams.finish(t.waitDelay)
 	if exit != (snapshot.Exit{}) {
 		return &ExitError{exit}
 	}
-	return cmp.Or(err, cancelErr, copyErr)
-}
-
-func await(ctx context.Context, done <-chan struct{}) error {
-	select {
-	case <-done:
-	case <-ctx.Done():
-	}
-	if contain.Closed(done) {
-		return nil
-	}
-	return ctx.Err()
+	return cmp.Or(err, copyErr)
 }
 
 // Release leaves the members running, and stops tracking them. They then outlive the caller and the command's context.
-func (t *Tree) Release() {
-	t.contained.Release()
-	t.reapLater()
-}
-
-// finish completes the output, and returns the first error in writing it.
-func (t *Tree) finish() error {
-	t.reapLater()
-	return t.output.finish(t.waitDelay)
-}
-
-// reapLater frees what os/exec holds, as soon as the tree is no longer tracked.
-func (t *Tree) reapLater() {
-	t.cleanUp.Do(func() {
-		go func() {
-			<-t.contained.Released
-			_ = t.launcher.Wait() // its result is that of the guardian
-		}()
-	})
-}
+func (t *Tree) Release() { t.contained.Release() }

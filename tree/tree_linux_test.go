@@ -6,12 +6,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"runtime"
 	"strings"
 	"syscall"
 	"testing"
+	"testing/iotest"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -39,25 +41,73 @@ func startScript(t *testing.T, cmd *exec.Cmd, opts tree.Options) (started *tree.
 	return started, strings.TrimSpace(line)
 }
 
-// slowWriter takes longer for each write than Wait waits for a member that holds the output.
 type slowWriter struct{ text bytes.Buffer }
 
 func (w *slowWriter) Write(text []byte) (int, error) {
-	time.Sleep(600 * time.Millisecond)
+	time.Sleep(50 * time.Millisecond)
 	return w.text.Write(text)
 }
 
 func TestWaitHasAllTheOutputThoughAMemberHoldsIt(t *testing.T) {
 	privately(t, func(t *testing.T) {
-		var output slowWriter
-		cmd := exec.Command("sh", "-c", `sleep 900 & echo >&3; head -c 100000 /dev/zero`)
-		cmd.Stdout = &output
-		started, _ := startScript(t, cmd, tree.Options{})
-		stage.Must(t, started.Wait(t.Context()))
-		if output.text.Len() != 100000 {
-			t.Errorf("Wait returned with %d bytes", output.text.Len())
+		// The command enlarges the pipe, so that it ends long before its output is read. One member is silent, and one is not.
+		for _, member := range []string{"sleep 900", "while echo; do :; done"} {
+			var output slowWriter
+			cmd := exec.Command("sh", "-c", stage.Tool(t, "perl")+` -e 'fcntl STDOUT, 1031, 1<<20; print "x" x 1000000'; `+member+" &")
+			cmd.Stdout, cmd.WaitDelay = &output, time.Nanosecond
+			stage.Must(t, start(t, cmd, tree.Options{}).Wait())
+			if got := strings.Count(output.text.String(), "x"); got != 1000000 {
+				t.Errorf("Wait returned with %d bytes", got)
+			}
 		}
 	})
+}
+
+func TestTheCallersPipesStayOpenUntilWait(t *testing.T) {
+	privately(t, func(t *testing.T) {
+		cmd := exec.Command("sh", "-c", `trap 'echo last words; exit' TERM; echo >&3; read x`)
+		_, err := cmd.StdinPipe()
+		stage.Must(t, err)
+		stdout, err := cmd.StdoutPipe()
+		stage.Must(t, err)
+		started, _ := startScript(t, cmd, tree.Options{})
+		_, err = started.Stop(t.Context())
+		stage.Must(t, err)
+		stage.Until(t, "the guardian is reaped", hasNoChild)
+		if text, err := io.ReadAll(stdout); string(text) != "last words\n" || err != nil {
+			t.Errorf("read %q and %v", text, err)
+		}
+	})
+}
+
+func TestTroubleWithTheCallersStreams(t *testing.T) {
+	privately(t, func(t *testing.T) {
+		cmd := exec.Command("cat")
+		cmd.Stdin = iotest.ErrReader(io.ErrNoProgress)
+		if err := start(t, cmd, tree.Options{}).Wait(); !errors.Is(err, io.ErrNoProgress) {
+			t.Errorf("with a reader that fails, Wait returned %v", err)
+		}
+
+		cmd = exec.Command("sh", "-c", "echo; echo >&3; exec sleep 900")
+		_, cmd.Stdout = io.Pipe() // nobody reads it
+		started, _ := startScript(t, cmd, tree.Options{})
+		ctx, cancel := context.WithCancel(t.Context())
+		cancel()
+		members, err := started.Stop(ctx)
+		expectMembers(t, members, err, cmd.Process.Pid)
+
+		cmd = exec.Command("no-such-program")
+		stdout, err := cmd.StdoutPipe()
+		stage.Must(t, err)
+		_, err = tree.Start(cmd, tree.Options{})
+		if _, readErr := stdout.Read(make([]byte, 1)); err == nil || !errors.Is(readErr, os.ErrClosed) {
+			t.Errorf("after the error %v, the pipe gives %v", err, readErr)
+		}
+	})
+}
+
+func hasNoChild() bool {
+	return errors.Is(unix.Waitid(unix.P_ALL, 0, new(unix.Siginfo), unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil), unix.ECHILD)
 }
 
 func TestACommandsOwnCancelGetsItsWaitDelay(t *testing.T) {
@@ -68,7 +118,7 @@ func TestACommandsOwnCancelGetsItsWaitDelay(t *testing.T) {
 		cmd.Stdout, cmd.WaitDelay, cmd.Cancel = &output, time.Hour, func() error { return cmd.Process.Signal(os.Interrupt) }
 		started, _ := startScript(t, cmd, tree.Options{})
 		cancel()
-		if err := started.Wait(t.Context()); !errors.Is(err, context.Canceled) || output.String() != "clean\n" {
+		if err := started.Wait(); !errors.Is(err, context.Canceled) || output.String() != "clean\n" {
 			t.Errorf("the error is %v, and the output %q", err, &output)
 		}
 		members, err := started.Members(t.Context())
@@ -99,7 +149,7 @@ func TestTheCommandHasTheAttributesThatItWouldHaveAlone(t *testing.T) {
 				cmd.Stdout, cmd.SysProcAttr, cmd.ExtraFiles = &outputs[i], attr, []*os.File{nil, os.Stdin}
 				return cmd
 			}
-			stage.Must(t, errors.Join(command(0).Run(), start(t, command(1), tree.Options{}).Wait(t.Context())))
+			stage.Must(t, errors.Join(command(0).Run(), start(t, command(1), tree.Options{}).Wait()))
 			if outputs[0].String() != outputs[1].String() {
 				t.Errorf("with %+v alone:\n%s\ncontained:\n%s", attr, &outputs[0], &outputs[1])
 			}
@@ -116,7 +166,7 @@ func TestAKilledGuardianIsAnError(t *testing.T) {
 		stage.Must(t, err)
 		expectAlive(t, true, guardian)
 		stage.Must(t, unix.Kill(guardian, unix.SIGKILL))
-		if err := started.Wait(t.Context()); err == nil || !strings.Contains(err.Error(), "guardian") {
+		if err := started.Wait(); err == nil || !strings.Contains(err.Error(), "guardian") {
 			t.Errorf("Wait returned %v", err)
 		}
 		if members, err := started.Stop(t.Context()); !errors.Is(err, tree.ErrIncomplete) || len(members) != 2 || !members[1].Ended {
@@ -135,7 +185,7 @@ func TestAFinishedTreeLeavesNoZombieOrGoroutine(t *testing.T) {
 			stage.Must(t, err)
 		}
 		stage.Until(t, "the goroutines have ended, and the guardians are reaped", func() bool {
-			return runtime.NumGoroutine() <= before && errors.Is(unix.Waitid(unix.P_ALL, 0, new(unix.Siginfo), unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil), unix.ECHILD)
+			return runtime.NumGoroutine() <= before && hasNoChild()
 		})
 	})
 }

@@ -93,8 +93,8 @@ func TestTreesSideBySideHaveOnlyTheirOwnMembers(t *testing.T) {
 		first, other := start(t, cmd, tree.Options{}), start(t, otherCmd, tree.Options{})
 		ownChild, ownAwait := actor(t.Context(), t, stage.Role{Exit: true, Code: 9})
 		stage.Must(t, ownChild.Start())
-		expectExit(t, first.Wait(t.Context()), 7)
-		expectExit(t, other.Wait(t.Context()), 7)
+		expectExit(t, first.Wait(), 7)
+		expectExit(t, other.Wait(), 7)
 		root, others := await(), leakedBy(awaitOther())
 		if cmd.Process.Pid != root.PID || first.Exact() != (runtime.GOOS != "darwin") {
 			t.Errorf("cmd.Process is pid %d, want %d; exact: %t", cmd.Process.Pid, root.PID, first.Exact())
@@ -126,15 +126,15 @@ func TestConfirmReturnsAtTheCommandsEnd(t *testing.T) {
 		cmd, _ := actor(t.Context(), t, stage.Role{Exit: true})
 		brief := start(t, cmd, tree.Options{})
 		expectExit(t, brief.Confirm(t.Context(), time.Hour), 0)
-		stage.Must(t, brief.Wait(t.Context()))
+		stage.Must(t, brief.Wait())
 
 		cmd, _ = actor(t.Context(), t, stage.Role{})
 		lasting := start(t, cmd, tree.Options{})
 		stage.Must(t, lasting.Confirm(t.Context(), 20*time.Millisecond))
 		ctx, cancel := context.WithCancel(t.Context())
 		cancel()
-		if confirmed, waited := lasting.Confirm(ctx, time.Hour), lasting.Wait(ctx); !errors.Is(confirmed, ctx.Err()) || !errors.Is(waited, ctx.Err()) {
-			t.Errorf("with a context that has ended: %v and %v", confirmed, waited)
+		if err := lasting.Confirm(ctx, time.Hour); !errors.Is(err, ctx.Err()) {
+			t.Errorf("with a context that has ended: %v", err)
 		}
 		expectAlive(t, true, cmd.Process.Pid)
 	})
@@ -149,7 +149,7 @@ func TestTheCommandsContextEndsTheWholeTree(t *testing.T) {
 		started := start(t, cmd, tree.Options{})
 		root := await()
 		cancel()
-		if _, failed := errors.AsType[*tree.ExitError](started.Wait(t.Context())); !failed {
+		if _, failed := errors.AsType[*tree.ExitError](started.Wait()); !failed {
 			t.Error("the command was not killed")
 		}
 		expectAlive(t, false, append(leakedBy(root), root.PID)...)
@@ -201,7 +201,7 @@ func TestStreamsDirectoryAndEnvironmentReachTheCommand(t *testing.T) {
 	stage.Must(t, err)
 	started := start(t, cmd, tree.Options{})
 	text, err := io.ReadAll(stdout) // ends only if nobody else holds the pipe
-	stage.Must(t, errors.Join(err, started.Wait(t.Context())))
+	stage.Must(t, errors.Join(err, started.Wait()))
 	if got := strings.Fields(string(text) + "| " + stderr.String()); !slices.Equal(got, []string{"in", "word", "marker", "|", "err"}) {
 		t.Errorf("the output is %q", got)
 	}

@@ -44,6 +44,10 @@ func (f *configFile) read(ctx context.Context) (*config.Config, error) {
 
 // reload reads the file, and calls apply if the file is valid.
 func (f *configFile) reload(ctx context.Context, apply func(*config.Config)) error {
+	if f.path == "" {
+		level.Warn(f.logger).Log("msg", "There is no config to reload; restart with --config.file")
+		return nil
+	}
 	f.reloading.Lock()
 	defer f.reloading.Unlock()
 	cfg, err := f.read(ctx)

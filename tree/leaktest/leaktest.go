@@ -27,6 +27,7 @@ import (
 
 	"github.com/proctreeexporter/proctree_exporter/internal/control/contain"
 	"github.com/proctreeexporter/proctree_exporter/internal/control/teardown"
+	"github.com/proctreeexporter/proctree_exporter/internal/host/guardian"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/outcome"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
@@ -132,10 +133,13 @@ func (c *check) end() error {
 func (c *check) find() (leaks []outcome.Member, allowed []snapshot.Identity, err error) {
 	listing, err := c.List(context.Background(), c.reader)
 	allowedPIDs := map[int]bool{}
-	for _, m := range c.Describe(context.Background(), c.reader, listing.Members(), false) {
-		if slices.Contains(c.earlier, m.Identity) || m.PPID != nil && allowedPIDs[*m.PPID] || c.ignores(m) {
+	for _, m := range c.Describe(context.Background(), c.reader, listing.Members(), true) {
+		switch {
+		case slices.Contains(c.earlier, m.Identity) || m.PPID != nil && allowedPIDs[*m.PPID] || c.ignores(m):
 			allowed, allowedPIDs[m.PID] = append(allowed, m.Identity), true
-		} else {
+		case m.Cmdline == guardian.Name: // it ends with its last member, and each member is judged alone
+			allowed = append(allowed, m.Identity)
+		default:
 			leaks = append(leaks, m)
 		}
 	}

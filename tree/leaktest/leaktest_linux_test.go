@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/proctreeexporter/proctree_exporter/internal/dev/stage"
+	"github.com/proctreeexporter/proctree_exporter/tree"
 )
 
 func TestMain(m *testing.M) { stage.Main(m) }
@@ -15,6 +16,8 @@ func TestWhatCountsAsALeak(t *testing.T) {
 		run := func(script string) { stage.Must(t, exec.Command(stage.Tool(t, "bash"), "-c", script).Run()) }
 		stage.Must(t, exec.Command("sh", "-c", "while :; do sleep 0.2; done").Start())
 		c, err := begin([]Option{Ignore("tail")})
+		stage.Must(t, err)
+		_, err = tree.Start(exec.Command("tail", "-f", "/dev/null"), tree.Options{})
 		stage.Must(t, err)
 		run(`setsid env -i sleep 801 & ulimit -x 5; setsid sleep 802 & tail -f /dev/null &`)
 		if err = c.end(); err == nil {

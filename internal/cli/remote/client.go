@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"os"
@@ -101,6 +102,9 @@ func (c *Client) get(ctx context.Context, address string) ([]byte, error) {
 		req.SetBasicAuth(c.user.Username(), password)
 	}
 	res, err := c.transport.RoundTrip(req) // RoundTrip follows no redirect, so no other server gets the credentials
+	if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "dial" {
+		return nil, fmt.Errorf("%w; is the exporter running?", err)
+	}
 	if err != nil {
 		return nil, err
 	}

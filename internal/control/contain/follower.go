@@ -21,7 +21,7 @@ type follower struct {
 	// programs, the sysctl leaves the environment out.
 	arguments func(pid int) ([]byte, error)
 	variable  string
-	// parent is the pid of the command's parent, and group is the process group of the caller.
+	// parent is the pid of the command's parent, and group is the process group that the command starts in.
 	parent, group int
 
 	reader Reader
@@ -33,7 +33,7 @@ type follower struct {
 }
 
 // begin takes a first census, and records that no process is a descendant unless it is younger than the command's parent.
-// sole says that the caller starts no other process.
+// sole says that the caller starts no other process in the group.
 func (f *follower) begin(ctx context.Context, reader Reader, sole bool) error {
 	f.reader, f.set, f.doubts = reader, descent.New(reader.Traits, reader), map[int]string{}
 	ctx, cancel := context.WithTimeout(ctx, f.timeout)
@@ -46,7 +46,7 @@ func (f *follower) begin(ctx context.Context, reader Reader, sole bool) error {
 	if !listed {
 		return errNotTracked
 	}
-	inGroup := 0 // the caller is one
+	inGroup := 0 // the caller may be one
 	f.set.Update(ctx, census, func(p *snapshot.Process) fact.Answer {
 		if p.CreatedAfter(&census.Processes[row]) {
 			return fact.Unknown
@@ -56,7 +56,7 @@ func (f *follower) begin(ctx context.Context, reader Reader, sole bool) error {
 		}
 		return fact.No
 	})
-	f.alone = sole && inGroup == 1
+	f.alone = sole && inGroup <= 1
 	return nil
 }
 

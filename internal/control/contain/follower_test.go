@@ -96,6 +96,12 @@ func TestMacJudgesAnOrphanInItsOwnGroup(t *testing.T) {
 	withOtherChildren.start(20, 1, 11, "HOME=/")
 	withOtherChildren.expect(false)
 
+	ownGroup := newMac(t, 10, true)
+	ownGroup.group = 12
+	stage.Must(t, ownGroup.begin(t.Context(), ownGroup.reader, true))
+	ownGroup.start(20, 1, 12, "")
+	ownGroup.expect(false, 20)
+
 	shared := newMac(t, 10, true)
 	shared.start(20, 1, 10, "HOME=/")
 	shared.expect(false)

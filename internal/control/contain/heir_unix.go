@@ -15,7 +15,8 @@ import (
 // will is what a guardian needs to end the tree when the caller has died.
 type will struct {
 	Options
-	// Variable is in the environment of the members alone, and Group is the caller's process group. Only macOS needs them.
+	// Variable is in the environment of the members alone, and Group is the caller's process group, or 0 if the command
+	// leads a group of its own. Only macOS needs them.
 	Variable string
 	Group    int
 }

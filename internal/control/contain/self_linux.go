@@ -26,8 +26,8 @@ func (t *Tree) encloseSelf(ctx context.Context, reader Reader) error {
 		return err
 	}
 	m := &marked{procFS: t.ProcFS, variable: newVariable(), self: self.Identity}
-	if m.hasLimit, err = teardown.MarkSelf(ctx, reader, t.ProcFS, self.Identity); err != nil {
-		return fmt.Errorf("cannot mark this process with RLIMIT_LOCKS: %w", err)
+	if m.hasLimit, err = teardown.MarkSelf(ctx, reader, t.ProcFS, self.Identity); m.hasLimit == nil {
+		return err // if only the limit cannot be set, the variable still works
 	}
 	t.enclosure = m
 	return os.Setenv(m.variable, "1")

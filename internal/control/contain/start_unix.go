@@ -39,6 +39,7 @@ func Start(cmd *exec.Cmd, opts Options) (*Tree, error) {
 		text, _ := json.Marshal(w) // cannot fail for these types
 		l.Will = string(text)
 	}
+	l.Guardian = cmd.Process.Pid
 	var born guardian.Birth
 	if err = guardian.Send(socket, l); err == nil {
 		err = guardian.Receive(socket, &born)
@@ -85,9 +86,6 @@ func launchOf(cmd *exec.Cmd, w *will) (l *guardian.Launch, err error) {
 func failure(l *guardian.Launch, errno syscall.Errno, guardianErr error) error {
 	if errno == 0 {
 		return fmt.Errorf("the guardian could not start the command: %w", guardianErr)
-	}
-	if _, err := os.Stat(l.Dir); l.Dir != "" && err != nil {
-		return &fs.PathError{Op: "chdir", Path: l.Dir, Err: errno}
 	}
 	return &fs.PathError{Op: "fork/exec", Path: l.Path, Err: errno}
 }

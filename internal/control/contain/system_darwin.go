@@ -1,6 +1,7 @@
 package contain
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"syscall"
@@ -26,13 +27,16 @@ func socketPair() (ends [2]int, err error) {
 
 func prepare(l *guardian.Launch, w *will) error {
 	w.Variable = newVariable()
+	if l.Sys.Setsid || (l.Sys.Setpgid || l.Sys.Foreground) && l.Sys.Pgid == 0 {
+		w.Group, w.Sole = 0, true
+	}
 	l.Env = append(l.Env, w.Variable+"=1")
 	return nil
 }
 
 // enclose begins to follow the tree. The caller and the guardian each do so, because either may have to end the tree.
 func (t *Tree) enclose(w will, born guardian.Birth) {
-	reader := t.newFollower(w.Variable, w.Group, born.Guardian)
+	reader := t.newFollower(w.Variable, cmp.Or(w.Group, born.Command), born.Guardian)
 	isEmpty := func() bool {
 		found, err := t.listOnce(context.Background(), reader)
 		return err == nil && len(found.Rows) == 0 && found.Doubt == ""

@@ -31,7 +31,7 @@ func prepare(l *guardian.Launch, w *will) error {
 	if l.Sys.Ptrace || l.Sys.PidFD != nil || l.Sys.UseCgroupFD {
 		return errors.New("a contained command cannot have Ptrace, PidFD or UseCgroupFD in its SysProcAttr")
 	}
-	// The kernel sends Pdeathsig when the guardian dies, and the caller's own death is what was meant.
+	// The kernel would send Pdeathsig when the guardian ends, but the caller's own death is what was meant.
 	w.EndWithCaller = w.EndWithCaller || l.Sys.Pdeathsig != 0
 	return nil
 }

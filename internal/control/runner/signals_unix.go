@@ -75,15 +75,25 @@ func (r *run) passCancelOn() bool {
 // stopToo stops this process if the command has stopped alone in the foreground. The shell would otherwise never take the
 // terminal back. The command's state is read again, because the whole job may have stopped, and may have been continued since.
 func (r *run) stopToo(ctx context.Context, by syscall.Signal) {
-	if unix.Getpgrp() != os.Getpid() || leadsSession() || !inForeground() || r.open() != nil {
+	group, _ := unix.Getpgid(r.tree.Process.Pid)
+	if unix.Getpgrp() != os.Getpid() || leadsSession() || foreground(0) != group || r.open() != nil {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
 	defer cancel()
-	if census, err := r.reader.Census(ctx); err == nil {
-		if row, listed := census.Index(r.tree.Process.Pid); listed && census.Processes[row].Activity == snapshot.ActivityStopped {
-			stopSelf(by)
+	census, err := r.reader.Census(ctx)
+	if err != nil {
+		return
+	}
+	if row, listed := census.Index(r.tree.Process.Pid); !listed || census.Processes[row].Activity != snapshot.ActivityStopped {
+		return
+	}
+	stopSelf(by)
+	if group != unix.Getpgrp() { // the command had taken the terminal for its own group, as an interactive shell does
+		if inForeground() {
+			foreground(group)
 		}
+		_ = unix.Kill(-group, syscall.SIGCONT)
 	}
 }
 
@@ -102,13 +112,23 @@ func leadsSession() bool {
 	return session == os.Getpid()
 }
 
-// inForeground reports whether this process is in the foreground process group of its terminal.
-func inForeground() bool {
+func inForeground() bool { return foreground(0) == unix.Getpgrp() }
+
+// foreground returns the foreground process group of the terminal, or -2 if there is none. If next is not 0, that group
+// then becomes the foreground.
+func foreground(next int) int {
+	const none = -2 // no call gives this id, even when it fails
 	terminal, err := unix.Open("/dev/tty", unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return false
+		return none
 	}
 	defer unix.Close(terminal)
 	group, err := unix.IoctlGetInt(terminal, unix.TIOCGPGRP)
-	return err == nil && int(int32(group)) == unix.Getpgrp()
+	if err != nil {
+		return none
+	}
+	if next != 0 {
+		_ = unix.IoctlSetPointerInt(terminal, unix.TIOCSPGRP, next)
+	}
+	return int(int32(group))
 }

@@ -31,7 +31,7 @@ func (m *member) lastOutcome(interrupted bool) (outcome.Outcome, string) {
 	case m.frozen && !m.killed:
 		return outcome.Survived, fmt.Sprintf("it is frozen, and SIGCONT failed: %v", m.err)
 	case errors.Is(m.err, fs.ErrPermission):
-		return outcome.Denied, ""
+		return outcome.Denied, "this user may not end it; try as root or as an administrator"
 	case m.unreadable:
 		return outcome.Unverifiable, "it can no longer be read"
 	case m.err != nil:

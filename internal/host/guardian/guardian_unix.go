@@ -46,6 +46,7 @@ func guard(caller socket) *Estate {
 	if Receive(caller, &l) != nil {
 		syscall.Exit(1)
 	}
+	directory, _ := syscall.Getwd()
 	e := &Estate{Will: l.Will, Birth: l.start(int(caller)), Exited: make(chan struct{}), Orphaned: make(chan struct{})}
 	_ = Send(caller, &e.Birth) // if the caller has died, the next read says so
 	if e.Failure != 0 {
@@ -66,12 +67,16 @@ func guard(caller socket) *Estate {
 	} else {
 		go awaitCaller()
 	}
+	_ = syscall.Chdir(directory) // the init functions that run next may read a file there
 	return e
 }
 
 // start starts the command with the descriptors below socket, and then cuts this process off from the caller's
 // session, streams and working directory.
 func (l *Launch) start(socket int) (born Birth) {
+	if syscall.Getpid() != l.Guardian { // in another pid namespace, the caller would take the command's pid for a stranger's
+		return Birth{Failure: syscall.EINVAL}
+	}
 	outliveSignals(syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGABRT, syscall.SIGTERM, syscall.SIGPIPE)
 	born.Guardian, born.Uncontained = becomeReaper(l.ProcFS)
 
@@ -88,6 +93,7 @@ func (l *Launch) start(socket int) (born Birth) {
 			attr.Files[fd] = ^uintptr(0) // closed
 		}
 	}
+	defer hideMemory(&l.Sys)()
 	var err error
 	if born.Command, err = syscall.ForkExec(l.Path, l.Args, attr); err != nil {
 		born.Failure = syscall.EINVAL

@@ -30,3 +30,5 @@ func outliveSignals(signals ...syscall.Signal) {
 func becomeReaper(string) (pid int, failure syscall.Errno) { return os.Getpid(), 0 }
 
 func dropFilePrivileges() error { return nil }
+
+func hideMemory(*syscall.SysProcAttr) (afterStart func()) { return func() {} }

@@ -15,7 +15,6 @@ const (
 func duplicate(from, to int) error { return syscall.Dup3(from, to, 0) }
 
 func codeSystemAttributes(c *coder, sys *syscall.SysProcAttr) {
-	numbers(c, &sys.Pdeathsig)
 	numbers(c, &sys.Cloneflags, &sys.Unshareflags)
 	list(c, &sys.AmbientCaps, func(capability *uintptr) { numbers(c, capability) })
 	idMap := func(m *syscall.SysProcIDMap) { numbers(c, &m.ContainerID, &m.HostID, &m.Size) }
@@ -44,6 +43,16 @@ func becomeReaper(procFS string) (pid int, failure syscall.Errno) {
 	n, _ := syscall.Readlink(procFS+"/self", link)
 	pid, _ = strconv.Atoi(string(link[:max(n, 0)]))
 	return pid, failure
+}
+
+// hideMemory keeps the command from reading the caller's environment in the guardian. Only a process that is not hidden
+// can give its child the maps of a user namespace, so for such a command the returned function does it.
+func hideMemory(sys *syscall.SysProcAttr) (afterStart func()) {
+	hide := func() { _, _, _ = syscall.RawSyscall(syscall.SYS_PRCTL, syscall.PR_SET_DUMPABLE, 0, 0) }
+	if sys.UidMappings == nil && sys.GidMappings == nil {
+		hide()
+	}
+	return hide
 }
 
 // dropFilePrivileges keeps only the capabilities that the guardian has inherited, which are the ambient ones or those

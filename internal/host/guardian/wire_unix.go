@@ -13,9 +13,6 @@ import "syscall"
 //
 // If the socket closes with no release, the caller has died.
 
-// Name is the name of a guardian in the list of processes.
-const Name = "tree-guardian"
-
 // Launch says what to start.
 type Launch struct {
 	Path, Dir string
@@ -23,6 +20,8 @@ type Launch struct {
 	Sys       syscall.SysProcAttr
 	// Group is the caller's process group, if the guardian was started outside that group. Otherwise it is 0.
 	Group int
+	// Guardian is the pid that the guardian has for its caller.
+	Guardian int
 	// Executable is the file of the guardian's own program, and ProcFS is where procfs is mounted.
 	Executable, ProcFS string
 	// Will, if not empty, is for the code that ends the tree when the caller has died. See Heir.
@@ -54,7 +53,7 @@ func (l *Launch) code(c *coder) {
 	}
 	list(c, &l.Args, c.text)
 	list(c, &l.Env, c.text)
-	numbers(c, &l.Group, &l.Sys.Ctty, &l.Sys.Pgid)
+	numbers(c, &l.Group, &l.Guardian, &l.Sys.Ctty, &l.Sys.Pgid)
 	hasCredential := l.Sys.Credential != nil
 	c.flags(&hasCredential, &l.Sys.Setsid, &l.Sys.Setpgid, &l.Sys.Setctty, &l.Sys.Noctty, &l.Sys.Foreground)
 	if hasCredential {

@@ -58,6 +58,7 @@ func inspect(ctx context.Context, host Host, c *report.Census, v *lineage.View, 
 	if !q.NoOwners {
 		addOwners(ctx, host, v, all)
 		addPrograms(ctx, host, interpreters)
+		addParentPrograms(ctx, host, v, all)
 	}
 	if q.Resources {
 		addResources(ctx, host, all)
@@ -109,6 +110,24 @@ func addPrograms(ctx context.Context, host Host, subjects []subject) {
 			s.doc.Program = new(summary.Label(program.Of(d.Args, d.CommandLineCut).Describe(*s.doc.Name)))
 		}
 	})
+}
+
+// addParentPrograms names the script that has failed to reap each zombie. The parent itself may not be in the document.
+func addParentPrograms(ctx context.Context, host Host, v *lineage.View, subjects []subject) {
+	var parents []subject
+	byRow := map[int]*report.Process{}
+	for _, s := range subjects {
+		if row := v.Parent(s.row); s.doc.ParentName != nil && row != forest.None && byRow[row] == nil && program.MayHaveScript(*s.doc.ParentName) {
+			byRow[row] = &report.Process{Name: s.doc.ParentName}
+			parents = append(parents, subject{row, v.Census.Processes[row].Identity(), byRow[row]})
+		}
+	}
+	addPrograms(ctx, host, parents)
+	for _, s := range subjects {
+		if parent := byRow[v.Parent(s.row)]; parent != nil && s.doc.ParentName != nil {
+			s.doc.ParentProgram = parent.Program
+		}
+	}
 }
 
 // addCommandLines adds command lines if they are wanted, and usage where the census has none, as on macOS. Each process

@@ -98,9 +98,11 @@ type Process struct {
 	StuckSince time.Time `json:"stuck_since,omitzero"`
 
 	// Only for a zombie, which exited between LastAlive and ZombieSince:
-	ParentName  *string   `json:"parent_name,omitempty"`
-	LastAlive   time.Time `json:"last_alive,omitzero"`
-	ZombieSince time.Time `json:"zombie_since,omitzero"`
+	ParentName *string `json:"parent_name,omitempty"`
+	// ParentProgram is set if the parent is an interpreter.
+	ParentProgram *string   `json:"parent_program,omitempty"`
+	LastAlive     time.Time `json:"last_alive,omitzero"`
+	ZombieSince   time.Time `json:"zombie_since,omitzero"`
 	Exit
 	// Holders are the processes that are known to hold the zombie open, on Windows.
 	Holders []Holder `json:"holders,omitempty"`

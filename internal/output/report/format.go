@@ -39,6 +39,9 @@ func (c *Census) Encode(f Format, listed Selection, coloured bool) ([]byte, erro
 
 // Caveats returns the warnings about the census that format f has no field for.
 func (c *Census) Caveats(f Format, listed Selection) (caveats []string) {
+	if f == FormatTree && listed.Orphans && len(c.Processes) == 0 {
+		return []string{"only an exporter that has seen a parent end can find all its orphans; for older leaks, look for many copies of a program in the whole census"}
+	}
 	if !f.IsCIM() {
 		return nil
 	}

@@ -81,7 +81,7 @@ func underParents(processes []Process) []Process {
 			continue
 		}
 		if zombies[parentPID] == nil {
-			parents, zombies[parentPID] = append(parents, parentPID), []Process{{PID: parentPID, Name: p.ParentName}}
+			parents, zombies[parentPID] = append(parents, parentPID), []Process{{PID: parentPID, Name: p.ParentName, Program: p.ParentProgram}}
 		}
 		p.Depth++
 		zombies[parentPID] = append(zombies[parentPID], p)

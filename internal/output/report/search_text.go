@@ -83,7 +83,7 @@ func programOf(p *Process) string { return cmp.Or(orZero(p.Program), summary.Unk
 func (s *Search) title(group []*Process) string {
 	p := group[0]
 	if len(group) > 1 {
-		return fmt.Sprintf("%d × %s %s", len(group), programOf(p), pidList(group))
+		return fmt.Sprintf("%d × %s %s", len(group), programOf(p), pidList(group, true))
 	}
 	return fmt.Sprintf("%s (pid %d, identity %s, age %s)", programOf(p), p.PID, cmp.Or(orZero(p.Identity), "-"), age(p.Started, s.Time))
 }
@@ -158,7 +158,7 @@ func (s *Search) listUses(label string, uses []Use) (lines []string) {
 var useWords = map[snapshot.UseKind]string{
 	snapshot.UseListening: "listening", snapshot.UseConnection: "connected", snapshot.UseBound: "bound, not listening",
 	snapshot.UseClosing: "closed, and the kernel will soon free it", snapshot.UseDirectory: "working directory",
-	snapshot.UseExecutable: "executable", snapshot.UseFile: "open", snapshot.UseLock: "open and locked",
+	snapshot.UseExecutable: "executable", snapshot.UseFile: "open", snapshot.UseLock: "open and locked", snapshot.UseMapped: "mapped into memory",
 }
 
 func (s *Search) useText(use Use) string {

@@ -122,7 +122,7 @@ func (w *treeWriter) label(group []*Process) string {
 	}
 	label := w.paint("", name)
 	if len(group) > 1 {
-		label = fmt.Sprintf("%d × %s %s", len(group), label, w.paint(faint, pidList(group)))
+		label = fmt.Sprintf("%d × %s %s", len(group), label, w.paint(faint, pidList(group, w.Cmdlines)))
 	}
 	label += w.marks(p)
 	if orZero(p.Cmdline) != "" {
@@ -134,13 +134,15 @@ func (w *treeWriter) label(group []*Process) string {
 	return label
 }
 
-func pidList(group []*Process) string {
+// pidList names all the pids only with whole. That is for a view with command lines, whose lines are long anyway.
+func pidList(group []*Process, whole bool) string {
 	var pids []string
-	for _, p := range group[:min(len(group), maxPIDs)] {
+	for _, p := range group {
+		if len(pids) == maxPIDs && !whole {
+			pids = append(pids, fmt.Sprintf("and %d more", len(group)-maxPIDs))
+			break
+		}
 		pids = append(pids, strconv.Itoa(p.PID))
-	}
-	if len(group) > maxPIDs {
-		pids = append(pids, fmt.Sprintf("and %d more", len(group)-maxPIDs))
 	}
 	return "(" + strings.Join(pids, " ") + ")"
 }

@@ -28,7 +28,7 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	err = call.Wait(context.Background())
+	err = call.Wait()
 	fmt.Printf("output: %q\nerror: %v\n", &output, err)
 
 	left, err := call.Stop(context.Background())
