@@ -214,7 +214,9 @@ func TestACommandThatCannotStart(t *testing.T) {
 	missing := filepath.Join(t.TempDir(), "missing.exe")
 	inMissing := shell(":", "rem")
 	inMissing.Dir = missing
-	for _, cmd := range []*exec.Cmd{exec.Command("no-such-program"), exec.Command(missing), inMissing} {
+	badEnvironment := shell(":", "rem")
+	badEnvironment.Env = []string{"A=\x00"}
+	for _, cmd := range []*exec.Cmd{exec.Command("no-such-program"), exec.Command(missing), inMissing, badEnvironment} {
 		_, err := tree.Start(cmd, tree.Options{})
 		if want := cmd.Start(); err == nil || want == nil || err.Error() != want.Error() {
 			t.Errorf("%v: the error is %v, and that of os/exec is %v", cmd, err, want)

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 
@@ -61,6 +62,9 @@ func Start(cmd *exec.Cmd, opts Options) (*Tree, error) {
 
 func launchOf(cmd *exec.Cmd, w *will) (l *guardian.Launch, err error) {
 	l = &guardian.Launch{Path: cmd.Path, Dir: cmd.Dir, Args: cmd.Args, Env: cmd.Environ(), Group: w.Group, ProcFS: w.ProcFS}
+	if slices.ContainsFunc(cmd.Env, func(v string) bool { return strings.Contains(v, "\x00") }) { // Environ drops such a variable
+		return nil, errors.New("exec: environment variable contains NUL")
+	}
 	if len(l.Args) == 0 {
 		l.Args = []string{l.Path}
 	}
