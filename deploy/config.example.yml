@@ -47,6 +47,7 @@ orphans:
 
 # Groups, as in process-exporter: the first item that matches names the group. See docs/groups.md.
 process_names:
+  - {exe: [python3], cmdline: ['celery inspect'], ignore: true} # in no group
   - name: "celery:{{.Matches.Queue}}"
     exe: [python3]
     cmdline: ['celery', '-Q (?P<Queue>\S+)']

@@ -12,6 +12,7 @@ import (
 
 	"github.com/proctreeexporter/proctree_exporter/internal/cli/outfile"
 	"github.com/proctreeexporter/proctree_exporter/internal/cli/remote"
+	"github.com/proctreeexporter/proctree_exporter/internal/lineage/namedgroups"
 	"github.com/proctreeexporter/proctree_exporter/internal/monitor"
 	"github.com/proctreeexporter/proctree_exporter/internal/output/query"
 	"github.com/proctreeexporter/proctree_exporter/internal/output/report"
@@ -23,6 +24,7 @@ type censusCommand struct {
 	format  report.Format
 	query   query.Query
 	search  query.Search
+	groups  namedgroups.Options
 	output  string
 	url     string
 	hasURL  bool
@@ -32,7 +34,7 @@ type censusCommand struct {
 func addCensus(app *kingpin.Application, shared *monitor.Options) command {
 	cmd := app.Command("census", "Take one census and print it.")
 	c := &censusCommand{monitor: shared}
-	choose(cmd.Flag("format", "tree, json, prom (for a textfile collector), or cim-json or cim-csv (as Win32_Process).").Default("tree"),
+	choose(cmd.Flag("format", "tree, json, prom (for a textfile collector, with groups), or cim-json or cim-csv (as Win32_Process).").Default("tree"),
 		&c.format, report.FormatTree, report.FormatJSON, report.FormatProm, report.FormatCIMJSON, report.FormatCIMCSV)
 	cmd.Flag("orphans", "List only orphaned trees.").BoolVar(&c.query.Orphans)
 	cmd.Flag("zombies", "List only zombies.").BoolVar(&c.query.Zombies)
@@ -45,6 +47,7 @@ func addCensus(app *kingpin.Application, shared *monitor.Options) command {
 	// --url does not use bind, because the errors of bind quote the value, which may contain a password.
 	cmd.Flag("url", "Ask the exporter at this URL, which has history, instead of reading this host. With --port or --path, ask it which holders are leaks.").
 		PlaceHolder("URL").IsSetByUser(&c.hasURL).StringVar(&c.url)
+	addGroupFlags(cmd, &c.groups)
 
 	return func(ctx context.Context, _, stderr io.Writer) (int, error) {
 		if err := c.check(); err != nil {
@@ -71,6 +74,8 @@ func (c *censusCommand) check() (err error) {
 	switch {
 	case c.format == report.FormatProm && c.query != query.Query{}:
 		return errors.New("--format=prom sums up the whole host, and takes none of --orphans, --zombies, --pid, --cmdline and --resources")
+	case c.format != report.FormatProm && c.groups != namedgroups.Defaults:
+		return errors.New("the --groups flags need --format=prom")
 	case !c.hasURL:
 		return nil
 	case c.format == report.FormatProm:
@@ -88,7 +93,8 @@ func (c *censusCommand) run(ctx context.Context, output *outfile.File, stderr io
 	opts := *c.monitor
 	opts.Source = quickestToOpen(opts.Source)
 	if c.format == report.FormatProm {
-		text, err := textfile(ctx, opts)
+		opts.Groups = &c.groups
+		text, err := textfile(ctx, opts, stderr)
 		return errors.Join(err, output.WriteMetrics(text))
 	}
 

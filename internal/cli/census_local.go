@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/prometheus/client_golang/prometheus"
 	versioncollector "github.com/prometheus/client_golang/prometheus/collectors/version"
@@ -41,7 +42,7 @@ func takeLocal(ctx context.Context, opts monitor.Options, q query.Query) (*repor
 
 // textfile takes one census for a textfile collector. After an error it still returns metrics, which say that the
 // census failed. Otherwise the file from the previous run would stay, and would still report success.
-func textfile(ctx context.Context, opts monitor.Options) ([]byte, error) {
+func textfile(ctx context.Context, opts monitor.Options, stderr io.Writer) ([]byte, error) {
 	all := metrics.New()
 	mon, err := monitor.New(all.Observing(opts))
 	if err != nil {
@@ -53,6 +54,9 @@ func textfile(ctx context.Context, opts monitor.Options) ([]byte, error) {
 		err = fmt.Errorf("the census failed: %w", err)
 	} else {
 		view = withHolders(ctx, view, mon.Census)
+	}
+	if denial := monitor.Denial(view); denial != "" {
+		_, _ = fmt.Fprintf(stderr, "%s: warning: %s\n", program, denial)
 	}
 	return expose(all.Of(view, mon.Status()), err)
 }

@@ -47,7 +47,7 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		"own-state":    addOwnState(app),
 	}
 
-	name, err := app.Parse(args)
+	name, err := parse(app, args, stderr)
 	code := exitMisuse
 	if err != nil {
 		err = fmt.Errorf("%w; try --help", err)

@@ -41,6 +41,7 @@ type serveCommand struct {
 	logLevel, logFormat string
 	privilege           privilege.Options
 	groups              namedgroups.Options
+	peer                peerOptions
 	watch               configWatch
 }
 
@@ -65,12 +66,8 @@ func addServe(app *kingpin.Application, shared *monitor.Options) command {
 		PlaceHolder("FILE").StringVar(&s.stateFile)
 	choose(cmd.Flag("census.events", "How to see exits between censuses: auto (the best way that works), on (BPF, or fail) or off.").
 		Default(string(monitor.EventsAuto)), &s.events, monitor.EventsAuto, monitor.EventsOn, monitor.EventsOff)
-	cmd.Flag("groups.children", "Put a process that no item of process_names matches in the group of its parent.").
-		Default("true").BoolVar(&s.groups.Children)
-	cmd.Flag("groups.threads", "Add the metrics of groups by thread name and by wait channel, which are costly (Linux).").BoolVar(&s.groups.Threads)
-	cmd.Flag("groups.smaps", "Add the proportional memory of groups, which is costly (Linux).").BoolVar(&s.groups.Smaps)
-	bind(cmd.Flag("groups.max", "The most groups to keep; the rest fold into (other).").
-		Default(strconv.Itoa(namedgroups.Defaults.Max)), &s.groups.Max, count)
+	addGroupFlags(cmd, &s.groups)
+	s.peer.addFlags(cmd)
 	cmd.Flag("privilege.drop", "Give up CAP_BPF once the BPF programs are loaded. Capabilities with no use are always given up (Linux).").
 		Default("true").BoolVar(&s.privilege.DropBPF)
 	bind(cmd.Flag("privilege.uid", "When started as root, become this user and group once the BPF programs are loaded (Linux).").
@@ -80,18 +77,28 @@ func addServe(app *kingpin.Application, shared *monitor.Options) command {
 	choose(cmd.Flag("log.format", "The format of the log: logfmt or json.").
 		Default("logfmt"), &s.logFormat, "logfmt", "json")
 
-	return func(ctx context.Context, _, stderr io.Writer) (int, error) {
-		if err := s.runUntilStopped(ctx, stderr); err != nil {
+	return func(ctx context.Context, stdout, stderr io.Writer) (int, error) {
+		if err := s.runUntilStopped(ctx, stdout, stderr); err != nil {
 			return exitFailure, err
 		}
 		return exitOK, nil
 	}
 }
 
+func addGroupFlags(cmd *kingpin.CmdClause, o *namedgroups.Options) {
+	cmd.Flag("groups.children", "Put a process that no item of process_names matches in the group of its parent.").
+		Default("true").BoolVar(&o.Children)
+	cmd.Flag("groups.threads", "Add the metrics of groups by thread name and by wait channel, which are costly (Linux).").BoolVar(&o.Threads)
+	cmd.Flag("groups.smaps", "Add the proportional memory of groups, which is costly (Linux).").BoolVar(&o.Smaps)
+	cmd.Flag("groups.remove-empty", "Leave out each group that has no process, even if its name is fixed.").BoolVar(&o.RemoveEmpty)
+	bind(cmd.Flag("groups.max", "The most groups to keep. Those that have been empty for the longest make room, and then the rest fold into (other).").
+		Default(strconv.Itoa(namedgroups.Defaults.Max)), &o.Max, count)
+}
+
 // stopPatience is the longest that the exporter may take to stop, even if a read is blocked.
 const stopPatience = 7 * time.Second
 
-func (s *serveCommand) runUntilStopped(ctx context.Context, stderr io.Writer) error {
+func (s *serveCommand) runUntilStopped(ctx context.Context, stdout, stderr io.Writer) error {
 	signal.Ignore(syscall.SIGPIPE) // otherwise a log line would kill the process after the log's reader has exited
 	lines := logging.NewQueue(stderr)
 	defer lines.Flush(time.Second)
@@ -101,7 +108,7 @@ func (s *serveCommand) runUntilStopped(ctx context.Context, stderr io.Writer) er
 	})
 
 	done := make(chan error, 1)
-	go func() { done <- s.run(ctx, logger, slogger) }()
+	go func() { done <- s.run(ctx, stdout, logger, slogger) }()
 	select {
 	case err := <-done:
 		return err
@@ -116,7 +123,7 @@ func (s *serveCommand) runUntilStopped(ctx context.Context, stderr io.Writer) er
 	}
 }
 
-func (s *serveCommand) run(ctx context.Context, logger log.Logger, slogger *slog.Logger) (err error) {
+func (s *serveCommand) run(ctx context.Context, stdout io.Writer, logger log.Logger, slogger *slog.Logger) (err error) {
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)
@@ -125,6 +132,7 @@ func (s *serveCommand) run(ctx context.Context, logger log.Logger, slogger *slog
 
 	opts, all := *s.monitor, metrics.New()
 	opts.Logger, opts.StateFile, opts.Events, opts.Groups = logger, s.stateFile, s.events, &s.groups
+	opts.MoreGroups = s.peer.groups()
 	history := eventlog.New(logger)
 	defer history.Close() // after the monitor, which may report changes until it is closed
 	opts.OnChanges = history.Add
@@ -137,6 +145,9 @@ func (s *serveCommand) run(ctx context.Context, logger log.Logger, slogger *slog
 		return err
 	}
 	defer func() { err = errors.Join(err, mon.Close()) }()
+	if s.peer.printAfter != 0 {
+		return printOnce(ctx, stdout, mon, all, s.peer.printAfter)
+	}
 	s.web.Logger, s.web.WebConfigFile = slogger, *s.toolkit.WebConfigFile
 	handler, err := web.Handler(mon, all, history, s.web)
 	if err != nil {
@@ -156,6 +167,19 @@ func (s *serveCommand) run(ctx context.Context, logger log.Logger, slogger *slog
 		go s.watch.run(ctx, hangups, func() { _ = mon.Reload() }) // Reload logs the result
 	}}
 	return server.Run(ctx)
+}
+
+// printOnce prints the metrics of one scrape. Its counters cover the delay.
+func printOnce(ctx context.Context, stdout io.Writer, mon *monitor.Monitor, all *metrics.Metrics, delay time.Duration) error {
+	mon.Start()
+	select {
+	case <-time.After(delay):
+	case <-ctx.Done():
+	}
+	view, err := mon.Census(ctx)
+	text, err := expose(all.Of(view, mon.Status()), err)
+	_, writeErr := stdout.Write(text)
+	return errors.Join(err, writeErr)
 }
 
 // tuneGarbageCollector chooses between memory use and CPU use, unless GOGC is set. Garbage collection is a large part

@@ -17,6 +17,10 @@ type Group struct {
 	Comm    []string  // any entry
 	Exe     []string  // any entry, against the first argument
 	Cmdline []Pattern // every pattern
+	// Ignore leaves the processes that match out of every group.
+	Ignore bool
+	// AddsCapture says that the item matches only if its one pattern captures some text, which is added to the name.
+	AddsCapture bool
 }
 
 type groupEntry struct {
@@ -24,12 +28,31 @@ type groupEntry struct {
 	Comm    yaml.Node `yaml:"comm"`
 	Exe     yaml.Node `yaml:"exe"`
 	Cmdline yaml.Node `yaml:"cmdline"`
+	Ignore  bool      `yaml:"ignore"`
 }
 
 // SameGroups reports whether two lists have the same items in the same order.
 func SameGroups(a, b []Group) bool {
-	text := func(g Group) string { return fmt.Sprintf("%q %#v %#v %q", g.Name.Root, g.Comm, g.Exe, g.Cmdline) }
+	text := func(g Group) string {
+		return fmt.Sprintf("%q %#v %#v %q %v", g.Name.Root, g.Comm, g.Exe, g.Cmdline, g.Ignore)
+	}
 	return slices.EqualFunc(a, b, func(a, b Group) bool { return text(a) == text(b) })
+}
+
+// GroupOfName returns an item that names a group after the processes of one name. If there is a pattern, the
+// group's name also has a colon and the first text that the pattern captures.
+func GroupOfName(comm, pattern string) (Group, error) {
+	g, name := Group{Comm: []string{comm}, AddsCapture: pattern != ""}, comm
+	if g.AddsCapture {
+		compiled, err := compile(pattern, new(int))
+		if err != nil {
+			return g, err
+		}
+		g.Cmdline, name = []Pattern{compiled}, comm+":"
+	}
+	var err error
+	g.Name, err = template.New("name").Parse(fmt.Sprintf("{{%q}}", name))
+	return g, err
 }
 
 func (c *parser) group(item *yaml.Node) (g Group, err error) {
@@ -41,7 +64,7 @@ func (c *parser) group(item *yaml.Node) (g Group, err error) {
 	if err := item.Decode(&e); err != nil {
 		return g, plainWords(err)
 	}
-	for _, key := range otherKeys(item, "name", "comm", "exe", "cmdline") {
+	for _, key := range otherKeys(item, "name", "comm", "exe", "cmdline", "ignore") {
 		c.warn(key.Line, "unknown key %q is ignored", key.Value)
 	}
 
@@ -64,7 +87,7 @@ func (c *parser) group(item *yaml.Node) (g Group, err error) {
 			c.warn(e.Comm.Line, "comm %q matches only a kernel thread, as Linux keeps 15 bytes of other names", name)
 		}
 	}
-	g.Comm, g.Exe = comm, exe
+	g.Comm, g.Exe, g.Ignore = comm, exe, e.Ignore
 	g.Name, err = groupName(cmp.Or(e.Name.Alias, &e.Name))
 	return g, err
 }

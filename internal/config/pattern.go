@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -34,6 +35,17 @@ func (p Pattern) Capture(text string, into map[string]string) {
 		into[p.compiled.SubexpNames()[i]] = part
 	}
 }
+
+// FirstCapture returns the first text that a capture group matches, or "".
+func (p Pattern) FirstCapture(text string) string {
+	if parts := p.compiled.FindStringSubmatch(text); parts != nil {
+		return cmp.Or(parts[1:]...)
+	}
+	return ""
+}
+
+// Literal returns the only text that the pattern can match, if there is only one.
+func (p Pattern) Literal() (text string, ok bool) { return p.compiled.LiteralPrefix() }
 
 func (p Pattern) String() string { return p.compiled.String() }
 

@@ -63,7 +63,7 @@ func TestGroupsAreNamedAsInProcessExporter(t *testing.T) {
 		`{name: "{{range 1000}}ab{{end}}", comm: [python3]}`:                     strings.Repeat("ab", 256) + "=1",
 		`{name: "{{.Matches.Last}}", cmdline: ['(?P<Last>\S+)$'], exe: python3}`: "end=1",
 	} {
-		w := groupWorld(t, system.Linux, namedgroups.Defaults, "process_names: ["+items+"]")
+		w := groupWorld(t, system.Linux, namedgroups.Options{Children: true, RemoveEmpty: true, Max: 10}, "process_names: ["+items+"]")
 		p := w.init.spawn("/usr/bin/python3 celery -Q mail " + strings.Repeat("x", 5000) + " end").in("/system.slice/mail.service")
 		p.User, p.Cgroups = "33", []string{"/a", p.Cgroup}
 		t.Run(items, func(t *testing.T) {
@@ -114,7 +114,7 @@ func TestEventsKeepADaemonInItsStartersGroup(t *testing.T) {
 	expectNamed(t, w.census(), "web=2")
 }
 
-func TestOnlyAnExecRenamesAProcess(t *testing.T) {
+func TestATitleThatKeepsChangingMakesNoNewGroups(t *testing.T) {
 	for _, s := range sights {
 		w := groupWorld(t, system.Linux, namedgroups.Defaults, `process_names: [{name: "{{.Matches.Role}}", cmdline: ['role=(?P<Role>\w+)']}]`)
 		w.see(s)
@@ -188,7 +188,8 @@ func TestADeniedFigureIsAbsent(t *testing.T) {
 	if g := groupOf(t, v, "other"); g.Known.Has(snapshot.FigureDescriptors) || g.Counted.Has(snapshot.FigureIO) || !g.Known.Has(snapshot.FigureMemory) {
 		t.Errorf("known %b, counted %b", g.Known, g.Counted)
 	}
-	if g := groupOf(t, v, "init"); g.Descriptors != 3 || !g.Counted.Has(snapshot.FigureIO) || v.Groups.Denied != 2 {
+	if g := groupOf(t, v, "init"); g.Descriptors != 3 || !g.Counted.Has(snapshot.FigureIO) || v.Groups.Denied != 2 ||
+		v.Groups.DeniedFigures != other.deniedFigures {
 		t.Errorf("init has %+v, with %+v", g, v.Groups.Errors)
 	}
 }
@@ -200,9 +201,98 @@ func TestGroupsPastTheLimit(t *testing.T) {
 	w.init.spawn("c")
 	expectNamed(t, w.after(time.Minute), "(other)=2", "a=1", "init=1")
 	a.exit(0)
-	expectNamed(t, w.census(), "(other)=2", "a=0", "init=1")
-	w.init.spawn("d")
-	expectNamed(t, w.census(), "(other)=2", "d=1", "init=1")
+	expectNamed(t, w.census(), "(other)=1", "b=1", "init=1")
+}
+
+func TestEmptyGroupsMakeRoomUnlessTheirNameIsFixed(t *testing.T) {
+	for _, s := range sights {
+		w := groupWorld(t, system.Linux, namedgroups.Options{Max: 4}, `process_names: [{name: db, comm: [dbd]}, {name: "{{.Comm}}", cmdline: [.+]}]`)
+		w.see(s)
+		for _, name := range []string{"a", "b", "c", "d"} {
+			p := w.init.spawn(name)
+			w.after(time.Minute)
+			p.exit(0)
+		}
+		expectNamed(t, w.after(time.Minute), "c=0", "d=0", "db=0", "init=1")
+	}
+}
+
+func TestAGroupWithAFixedNameIsThereFromTheStart(t *testing.T) {
+	for items, want := range map[string]string{
+		`{name: db, comm: [dbd, dbd2]}`:                         "db=0",
+		`{name: "db {{.Comm}}", comm: [dbd]}`:                   "db dbd=0",
+		`{exe: [/usr/bin/dbd]}`:                                 "dbd=0",
+		`{name: "{{.ExeFull}}", exe: [/usr/bin/dbd]}`:           "/usr/bin/dbd=0",
+		`{name: "{{.Matches}}", cmdline: [dbd]}`:                "map[:dbd]=0",
+		`{name: "{{.ExeFull}}", exe: [dbd]}, {comm: [dbd]}`:     "",
+		`{name: "{{.Comm}}", comm: [mysqld, mariadbd]}`:         "",
+		`{name: "db {{.Matches.N}}", cmdline: ['db(?P<N>\d)']}`: "",
+		`{name: "db {{.Username}}", comm: [dbd]}`:               "",
+		`{name: db, comm: [dbd], ignore: true}`:                 "",
+	} {
+		w := groupWorld(t, system.Linux, namedgroups.Defaults, "process_names: [{name: old, comm: [x]}]")
+		w.census()
+		w.configure("process_names: [" + items + "]")
+		t.Run(items, func(t *testing.T) {
+			expectNamed(t, w.after(time.Hour), slices.DeleteFunc([]string{want}, func(s string) bool { return s == "" })...)
+		})
+	}
+}
+
+func TestALateTitleMovesAProcessAndItsChildrenToAnEarlierItem(t *testing.T) {
+	for _, s := range sights {
+		for rest, want := range map[string][]string{"": {"titled=2"}, ", {name: rest, comm: [app]}": {"rest=0", "titled=2"}} {
+			w := groupWorld(t, system.Linux, namedgroups.Defaults, "process_names: [{name: titled, cmdline: [^ready]}"+rest+"]")
+			w.see(s)
+			app := w.init.spawn("app")
+			app.spawn("helper")
+			w.after(time.Hour)
+			app.retitle("ready")
+			w.fails = func() bool { return true }
+			w.after(time.Minute)
+			w.fails = nil
+			expectNamed(t, w.after(time.Minute), want...)
+			app.retitle("busy")
+			expectNamed(t, w.after(time.Minute), want...)
+		}
+	}
+}
+
+func TestAnIgnoredProcessIsInNoGroup(t *testing.T) {
+	for _, s := range sights {
+		w := groupWorld(t, system.Linux, namedgroups.Defaults, "process_names: [{comm: [backup], ignore: true}, {comm: [web, db]}]")
+		w.see(s)
+		web := w.init.spawn("web")
+		w.after(time.Minute)
+		backup, brief := web.spawn("backup"), web.spawn("backup")
+		backup.spawn("tar")
+		backup.spawn("db")
+		brief.burn(time.Second)
+		brief.exit(0)
+		v := w.after(time.Minute)
+		if expectNamed(t, v, "db=1", "web=1"); groupOf(t, v, "web").UserTime != 0 {
+			t.Errorf("%s: web has the CPU time of an ignored process", s)
+		}
+	}
+}
+
+func TestABriefProcessMakesNoGroupAndItsCPUTimeCounts(t *testing.T) {
+	for children, want := range map[bool][]string{true: {"init=1", "web=1"}, false: {"(other)=0", "init=1", "web=1"}} {
+		w := groupWorld(t, system.Linux, namedgroups.Options{Children: children, Max: 10}, catchAll)
+		w.followEvents()
+		web := w.init.spawn("web")
+		w.census()
+		shell := web.spawn("sh")
+		sed := shell.spawn("sed")
+		shell.exit(0)
+		sed.burn(time.Second)
+		sed.exit(0)
+		v := w.census()
+		expectNamed(t, v, want...)
+		if g := groupOf(t, v, map[bool]string{true: "web", false: "(other)"}[children]); g.UserTime != time.Second {
+			t.Errorf("%s has %v", g.Name, g.UserTime)
+		}
+	}
 }
 
 func TestAGroupOfOnePidGoes(t *testing.T) {
@@ -316,7 +406,7 @@ func TestABriefProcessThatStaysAZombieCountsOnce(t *testing.T) {
 	brief.burn(time.Second)
 	brief.exit(0)
 	w.census()
-	if v := w.census(); groupOf(t, v, "brief").UserTime != time.Second || groupOf(t, v, "parent").UserTime != 0 {
+	if v := w.census(); groupOf(t, v, "parent").UserTime != time.Second {
 		t.Errorf("groups = %+v", v.Groups.Groups)
 	}
 }

@@ -62,6 +62,7 @@ func (m *Monitor) take(ctx context.Context) (*lineage.View, error) {
 	}
 
 	view, changes := m.tracker.Update(ctx, census)
+	m.logDenial(view)
 	m.opts.OnChanges(changes, census.Time)
 	m.feed.follow(ctx, view.Follow)
 	report.Lineage, report.Omitted = time.Since(began)-report.Read, census.Omitted

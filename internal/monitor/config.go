@@ -23,9 +23,11 @@ type ConfigStatus struct {
 
 // configFile loads the config. It is safe for concurrent use.
 type configFile struct {
-	path   string
-	logger log.Logger
-	guard  blocking.Guard
+	path string
+	// moreGroups come after those of the file.
+	moreGroups []config.Group
+	logger     log.Logger
+	guard      blocking.Guard
 	// reloading is held for a whole reload, so that an older config never replaces a newer config.
 	reloading sync.Mutex
 
@@ -34,12 +36,16 @@ type configFile struct {
 	warnings []config.Warning
 }
 
-func newConfigFile(path string, logger log.Logger) *configFile {
-	return &configFile{path: path, logger: logger, guard: blocking.Guard{Timeout: loadTimeout}}
+func newConfigFile(opts *Options) *configFile {
+	return &configFile{path: opts.ConfigFile, moreGroups: opts.MoreGroups, logger: opts.Logger, guard: blocking.Guard{Timeout: loadTimeout}}
 }
 
 func (f *configFile) read(ctx context.Context) (*config.Config, error) {
-	return blocking.Call(ctx, &f.guard, f.path, func() (*config.Config, error) { return config.Load(f.path) })
+	cfg, err := blocking.Call(ctx, &f.guard, f.path, func() (*config.Config, error) { return config.Load(f.path) })
+	if err == nil {
+		cfg.Groups = append(cfg.Groups, f.moreGroups...)
+	}
+	return cfg, err
 }
 
 // reload reads the file, and calls apply if the file is valid.

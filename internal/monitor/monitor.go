@@ -35,6 +35,8 @@ type Monitor struct {
 	feed    *eventFeed
 	windows *windowProbes
 	failing bool // the last census failed
+	// deniedFigures are those that the log has named.
+	deniedFigures snapshot.Figure
 }
 
 // Status describes the health of the Monitor itself.
@@ -56,7 +58,7 @@ func New(opts Options) (*Monitor, error) { return newOn(thisMachine, opts) }
 
 func newOn(on machine, opts Options) (*Monitor, error) {
 	opts.setDefaults()
-	m := &Monitor{opts: opts, config: newConfigFile(opts.ConfigFile, opts.Logger)}
+	m := &Monitor{opts: opts, config: newConfigFile(&opts)}
 	m.life, m.stop = context.WithCancel(context.Background())
 	m.sources = newSources(on, &m.opts)
 	cfg, err := m.config.read(m.life)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-kit/log"
 
+	"github.com/proctreeexporter/proctree_exporter/internal/config"
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage"
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage/namedgroups"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
@@ -33,6 +34,8 @@ type Options struct {
 	Events     EventMode
 	// Groups is nil if process_names is not to be used.
 	Groups *namedgroups.Options
+	// MoreGroups are items of process_names that come from the command line.
+	MoreGroups []config.Group
 	// Piles makes each census count the processes of each owner and program.
 	Piles  bool
 	Logger log.Logger

@@ -2,24 +2,41 @@ package namedgroups
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage/records"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
 
-// reading is the last read of a process's figures.
+// reading is what is kept of the reads of a process. Every process has one, so it is small.
 type reading struct {
-	// last has the counters as they were last counted, and the gauges that last.Known names.
-	last snapshot.Resources
+	// last has the counters as they were last counted.
+	last Spent
+	gauges
+	// costly is nil unless Options asks for its figures.
+	costly *costly
+	reaping
 	// seen holds the figures that some read has given, and current says that the last read did not fail.
 	seen    snapshot.Figure
 	current bool
 	// exitCounted says that it is a zombie whose CPU time was counted at its exit, before any census saw it.
 	exitCounted bool
+}
+
+// gauges is what a process held at its last read.
+type gauges struct {
+	resident, virtual, swapped   uint64
+	descriptors, descriptorLimit uint32
+	threadCount                  int32
+	threadStates                 [snapshot.ThreadOther + 1]int32
+	known                        snapshot.Figure
+}
+
+type costly struct {
+	proportional, proportionalSwapped uint64
 	// missedThreads were in the reading before the last, and not in the last.
-	missedThreads []snapshot.Thread
-	reaping
+	threads, missedThreads []snapshot.Thread
 }
 
 // Spent is what processes or threads have used.
@@ -57,9 +74,20 @@ func growth(before, now *snapshot.Counters, chosen snapshot.Figure) (up snapshot
 // isNew reports whether all that a process has ever spent belongs in the counters.
 func (g *Grouper) isNew(m *member) bool { return m.record.Started().After(g.since) }
 
+// extras returns the costly figures that are asked for.
+func (o *Options) extras() (figures snapshot.Figure) {
+	if o.Threads {
+		figures |= snapshot.FigureThreadList
+	}
+	if o.Smaps {
+		figures |= snapshot.FigureProportional
+	}
+	return figures
+}
+
 // readMembers reads the processes that are in a group, unless the census shows that they have not run.
 func (g *Grouper) readMembers(ctx context.Context, c *records.Census) {
-	due, ids := make([]*member, 0, g.lastDue), make([]snapshot.Identity, 0, g.lastDue)
+	due, ids := g.due[:0], g.dueIDs[:0]
 	for row, m := range g.listed {
 		p := &c.Processes[row]
 		switch {
@@ -68,22 +96,15 @@ func (g *Grouper) readMembers(ctx context.Context, c *records.Census) {
 		case !p.Known.Has(snapshot.FieldIdentity):
 			m.current = false
 		case !p.Rested || !m.current:
-			due, ids = append(due, m), append(ids, p.Identity())
+			due, ids = append(due, int32(row)), append(ids, p.Identity())
 		case p.Known.Has(snapshot.FieldMemory):
-			m.last.ResidentBytes = p.ResidentBytes
+			m.resident = p.ResidentBytes
 		}
 	}
-	g.lastDue = len(due)
-	var extras snapshot.Figure
-	if g.opts.Threads {
-		extras |= snapshot.FigureThreadList
-	}
-	if g.opts.Smaps {
-		extras |= snapshot.FigureProportional
-	}
-	all := g.host.Resources(ctx, ids, extras)
-	for i, m := range due {
-		g.count(m, &all[i])
+	g.due, g.dueIDs = due, ids
+	all := g.host.Resources(ctx, ids, g.opts.extras())
+	for i, row := range due {
+		g.count(g.listed[row], &all[i])
 	}
 }
 
@@ -98,6 +119,10 @@ func (g *Grouper) count(m *member, now *snapshot.Resources) {
 		g.errors.Failed++
 	case now.Reason == snapshot.ReasonDenied:
 		g.errors.Denied++
+		g.errors.DeniedFigures |= g.denied(now)
+	}
+	if m.costly == nil && now.Known&g.opts.extras() != 0 {
+		m.costly = &costly{}
 	}
 	counted := now.Known & m.seen
 	if g.isNew(m) {
@@ -111,13 +136,23 @@ func (g *Grouper) count(m *member, now *snapshot.Resources) {
 	}
 	spent.Counters = growth(&m.last.Counters, &now.Counters, counted)
 	if now.Known.Has(snapshot.FigureIO) {
-		g.holdBack(m, &spent, now.ReapMark)
+		g.holdBack(m, &spent, uint32(now.ReapMark))
 	}
 	m.group.spend(&spent, now.Known)
 	if now.Known.Has(snapshot.FigureThreadList) {
 		g.countThreads(m, now.ThreadList)
 	}
 	m.keep(now)
+}
+
+// denied returns the figures that a read lacks, of those that a system can deny.
+func (g *Grouper) denied(r *snapshot.Resources) snapshot.Figure {
+	const deniable = snapshot.FigureCPU | snapshot.FigureMemory | snapshot.FigureIO | snapshot.FigureDescriptors
+	known := r.Known
+	if known.Has(snapshot.FigureThreadList) && len(r.ThreadList) > 0 && !r.ThreadList[0].Known.Has(snapshot.FigureIO) {
+		known &^= snapshot.FigureThreadList
+	}
+	return (deniable | g.opts.extras()) &^ known
 }
 
 // cpuSince returns the CPU time that is new. The two parts can dip, as they are rounded or divided anew.
@@ -129,24 +164,25 @@ func (r *reading) cpuSince(user, system time.Duration) Spent {
 
 // keep stores a new reading. A counter that it lacks keeps its earlier value. If the read failed, the gauges do too.
 func (r *reading) keep(now *snapshot.Resources) {
-	before := &r.last
-	kept := *now
-	if now.Failed() && !now.Known.Has(before.Known&^counterFigures) {
-		kept = *before
-		kept.Counters = now.Counters
-		if now.Known.Has(snapshot.FigureThreadList) { // those threads are counted
-			kept.Extras = now.Extras
-		}
+	r.seen |= now.Known
+	if now.Known.Has(snapshot.FigureIO) {
+		r.last.ReadBytes, r.last.WriteBytes = now.ReadBytes, now.WriteBytes
 	}
-	kept.UserTime, kept.SystemTime = before.UserTime, before.SystemTime
-	if !now.Known.Has(snapshot.FigureIO) {
-		kept.ReadBytes, kept.WriteBytes = before.ReadBytes, before.WriteBytes
+	if now.Known.Has(snapshot.FigureFaults) {
+		r.last.MinorFaults, r.last.MajorFaults = now.MinorFaults, now.MajorFaults
 	}
-	if !now.Known.Has(snapshot.FigureFaults) {
-		kept.MinorFaults, kept.MajorFaults = before.MinorFaults, before.MajorFaults
+	if now.Known.Has(snapshot.FigureSwitches) {
+		r.last.VoluntarySwitches, r.last.ForcedSwitches = now.VoluntarySwitches, now.ForcedSwitches
 	}
-	if !now.Known.Has(snapshot.FigureSwitches) {
-		kept.VoluntarySwitches, kept.ForcedSwitches = before.VoluntarySwitches, before.ForcedSwitches
+	if now.Failed() && !now.Known.Has(r.known&^counterFigures) {
+		return
 	}
-	r.last, r.seen = kept, r.seen|now.Known
+	r.gauges = gauges{
+		resident: now.ResidentBytes, virtual: now.VirtualBytes, swapped: now.SwappedBytes,
+		descriptors: uint32(now.Descriptors), descriptorLimit: uint32(min(now.DescriptorLimit, math.MaxUint32)),
+		threadCount: int32(now.Threads), threadStates: now.ThreadStates, known: now.Known,
+	}
+	if now.Known.Has(snapshot.FigureProportional) {
+		r.costly.proportional, r.costly.proportionalSwapped = now.ProportionalBytes, now.ProportionalSwappedBytes
+	}
 }

@@ -40,13 +40,15 @@ type Held struct {
 // group is the state behind a Group. Its Held is computed again in each census.
 type group struct {
 	Group
+	label *label
 	// everKnown holds the figures that a live process ever gave, and live counts those of this census.
 	everKnown snapshot.Figure
 	live      int
 	// lastUsed is when it last had a process.
 	lastUsed time.Time
-	// unique is copied from its label. fromOldConfig says that the group has had no process since the last reload.
-	unique, fromOldConfig bool
+	// fixed says that the config names the group, so it stays. fromOldConfig says that it has had no process since
+	// the last reload. removed says that the registry no longer has it.
+	fixed, fromOldConfig, removed bool
 	// placed counts its processes while they are being placed.
 	placed int
 }
@@ -67,24 +69,25 @@ func (g *group) hold(p *snapshot.Process, m *member) {
 		g.ThreadStates[snapshot.ThreadZombie]++
 		return
 	}
-	r := &m.last
 	g.live++
-	g.Known |= r.Known
-	g.ThreadCount += r.Threads
-	for state, n := range r.ThreadStates {
+	g.Known |= m.known
+	g.ThreadCount += int(m.threadCount)
+	for state, n := range m.threadStates {
 		g.ThreadStates[state] += int(n)
 	}
-	g.ResidentBytes += r.ResidentBytes
-	g.VirtualBytes += r.VirtualBytes
-	g.SwappedBytes += r.SwappedBytes
-	g.Descriptors += r.Descriptors
-	if r.Known.Has(snapshot.FigureDescriptors|snapshot.FigureDescriptorLimit) && r.DescriptorLimit > 0 {
-		g.WorstDescriptorRatio = max(g.WorstDescriptorRatio, float64(r.Descriptors)/float64(r.DescriptorLimit))
+	g.ResidentBytes += m.resident
+	g.VirtualBytes += m.virtual
+	g.SwappedBytes += m.swapped
+	g.Descriptors += uint64(m.descriptors)
+	if m.known.Has(snapshot.FigureDescriptors|snapshot.FigureDescriptorLimit) && m.descriptorLimit > 0 {
+		g.WorstDescriptorRatio = max(g.WorstDescriptorRatio, float64(m.descriptors)/float64(m.descriptorLimit))
 	}
-	if r.Extras != nil {
-		g.ProportionalBytes += r.ProportionalBytes
-		g.ProportionalSwappedBytes += r.ProportionalSwappedBytes
-		g.holdThreads(r.ThreadList)
+	if m.known.Has(snapshot.FigureProportional) {
+		g.ProportionalBytes += m.costly.proportional
+		g.ProportionalSwappedBytes += m.costly.proportionalSwapped
+	}
+	if m.known.Has(snapshot.FigureThreadList) {
+		g.holdThreads(m.costly.threads)
 	}
 }
 
@@ -101,6 +104,10 @@ func (g *group) finish(now time.Time) Group {
 		g.Known |= snapshot.FigureThreads | snapshot.FigureStates
 	}
 	result := g.Group
+	if g.Processes == 0 && g.everKnown == 0 { // every system has these figures, and they are 0 until a process starts
+		result.Known = snapshot.FigureThreads | snapshot.FigureStates | snapshot.FigureMemory
+		result.Counted |= snapshot.FigureCPU
+	}
 	result.Threads = maps.Clone(g.Threads)
 	for name, sum := range g.Threads {
 		sum.Count = 0

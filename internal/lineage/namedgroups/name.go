@@ -8,6 +8,7 @@ import (
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage/owner"
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage/records"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/forest"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/system"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
 
@@ -18,55 +19,75 @@ type label struct {
 	unique bool
 }
 
+func (l *label) same(other *label) bool {
+	return l == other || l != nil && other != nil && *l == *other
+}
+
 // naming is how a process got its group.
 type naming struct {
 	// label is nil if it is in no group.
 	label *label
-	// group is where the last census put it, and placedAs the label that it then had.
+	// group is where the last census put it, and placedAs the label that it then had. Until a census sees the
+	// process, group is that of its creator.
 	group    *group
 	placedAs *label
 	// inherited is the label that its creator had.
 	inherited *label
+	lastExec  int64
+	// better is how many items come before the one that matches its present program. It is all of them if none matches.
+	better int32
 	// matched says that a census found an item that matches it.
 	matched bool
-	// tried says that a census has settled its label. final says that only another exec can change that.
+	// tried says that a census has settled its label. final says that its program has finished starting.
 	tried, final bool
-	lastExec     int64
+	// ran says that it has run since the items were last tried on it.
+	ran bool
 }
 
-// nameMembers tries the items on each process that is new, has run another program, or was still starting up.
+func (m *member) hasNewProgram() bool { return !m.final || m.lastExec != m.record.LastExec() }
+
+// nameMembers tries all the items on each process that is new, has run another program, or was still starting up.
+// Any other process that has run may have taken a title. It is tried only on the items before its own, so a title that
+// keeps changing makes no new groups.
 func (g *Grouper) nameMembers(ctx context.Context, c *records.Census, owners *owner.Owners) {
 	var due []int
 	for row, m := range g.listed {
-		if (!m.final || m.lastExec != m.record.LastExec()) && c.Processes[row].Known.Has(snapshot.FieldTopology) {
+		p := &c.Processes[row]
+		m.ran = m.ran || !p.Rested
+		mayHaveTitle := m.ran && m.better > 0 && p.State == snapshot.Alive && g.traits.Exec != system.NoExec
+		if (mayHaveTitle || m.hasNewProgram()) && p.Known.Has(snapshot.FieldTopology) {
 			due = append(due, row)
 		}
 	}
-	var unmatched []bool
+	if len(due) == 0 {
+		return
+	}
+	unmatched := make([]bool, len(g.listed))
 	c.Resolve(ctx, due, func(row int) snapshot.Field {
 		if ctx.Err() != nil {
 			return 0 // it stays due
 		}
 		m, s := g.listed[row], subjectOfRow(ctx, g, c, owners, row)
-		found := g.match(&s)
-		switch {
-		case s.missing != 0 || s.failed:
-			return s.missing
-		case found != nil:
-			m.label, m.matched = found, true
-		case !m.matched:
-			if unmatched == nil {
-				unmatched = make([]bool, len(g.listed))
-			}
-			unmatched[row] = true
-			return 0
+		items := g.items
+		if !m.hasNewProgram() {
+			items = items[:m.better]
 		}
-		m.settle(c)
+		index, found := g.match(items, &s)
+		if s.missing != 0 || s.failed {
+			return s.missing
+		}
+		m.better, m.ran = int32(index), false
+		if index < len(items) {
+			m.label, m.matched = found, true
+		}
+		if m.matched {
+			m.settle(c)
+		} else {
+			unmatched[row] = m.hasNewProgram()
+		}
 		return 0
 	})
-	if unmatched != nil {
-		g.inherit(c, unmatched)
-	}
+	g.inherit(c, unmatched)
 }
 
 // settle makes the label final, unless the program is so new that it may still give itself a title.
@@ -75,13 +96,20 @@ func (m *member) settle(c *records.Census) {
 	m.final = c.Time.Sub(m.record.ProgramStart()) >= records.Startup
 }
 
-// inherit gives the rows that no item matches the label of their creator or their parent, parents first.
+// inherit gives the new rows that no item matches the label of their creator or their parent, parents first.
+// If a parent has a new label, the children that had inherited its old label follow it.
 func (g *Grouper) inherit(c *records.Census, unmatched []bool) {
 	for _, row := range c.Order {
+		m, parentRow := g.listed[row], c.Parent(int(row))
+		if parentRow != forest.None && g.opts.Children {
+			parent := g.listed[parentRow]
+			if parent.label != parent.placedAs && m.tried && !m.matched && m.label.same(parent.placedAs) {
+				m.label, m.inherited = parent.label, parent.label
+			}
+		}
 		if !unmatched[row] {
 			continue
 		}
-		m, parentRow := g.listed[row], c.Parent(int(row))
 		switch {
 		case !g.opts.Children:
 			m.inherited = nil
@@ -96,20 +124,19 @@ func (g *Grouper) inherit(c *records.Census, unmatched []bool) {
 	}
 }
 
-// match returns the label that the first matching item gives, or nil. The result counts only if the subject
-// lacked nothing.
-func (g *Grouper) match(s *subject) *label {
-	for i := range g.items {
-		item := &g.items[i]
-		matches := g.matches(item, s)
-		if s.missing != 0 || s.failed {
-			return nil
-		}
-		if matches {
-			return s.label(item)
+// match returns the index of the first item that matches, or len(items), and the label that it gives. The result
+// counts only if the subject lacked nothing.
+func (g *Grouper) match(items []config.Group, s *subject) (int, *label) {
+	for i := range items {
+		item := &items[i]
+		switch matches := g.matches(item, s); {
+		case s.missing != 0 || s.failed, matches && item.Ignore:
+			return i, nil
+		case matches:
+			return i, g.groups.share(s.label(item))
 		}
 	}
-	return nil
+	return len(items), nil
 }
 
 func (g *Grouper) matches(item *config.Group, s *subject) bool {
@@ -121,6 +148,9 @@ func (g *Grouper) matches(item *config.Group, s *subject) bool {
 		if len(args) == 0 || !slices.ContainsFunc(item.Exe, func(exe string) bool { return g.traits.SamePath(exe, args[0]) }) {
 			return false
 		}
+	}
+	if item.AddsCapture {
+		return item.Cmdline[0].FirstCapture(s.commandLine()) != ""
 	}
 	return !slices.ContainsFunc(item.Cmdline, func(pattern config.Pattern) bool { return !pattern.Matches(s.commandLine()) })
 }

@@ -4,6 +4,7 @@ package namedgroups
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/proctreeexporter/proctree_exporter/internal/config"
@@ -26,7 +27,9 @@ type Options struct {
 	Children bool
 	// Threads and Smaps ask for the costly figures.
 	Threads, Smaps bool
-	// Max is how many groups there can be, besides "(other)".
+	// RemoveEmpty removes a group as soon as it has no process.
+	RemoveEmpty bool
+	// Max is how many groups there can be, besides "(other)". Groups with a fixed name always have room.
 	Max int
 }
 
@@ -54,8 +57,9 @@ type Grouper struct {
 	debts   []debt
 	groups  registry
 	errors  Errors
-	// lastDue is how many members the last census read.
-	lastDue int
+	// due and dueIDs are the rows that the last census read. They are kept for their capacity.
+	due    []int32
+	dueIDs []snapshot.Identity
 }
 
 // member is what this package keeps of any process, whether it is in a group or not.
@@ -79,7 +83,7 @@ func (g *Grouper) Configure(items []config.Group) {
 	case config.SameGroups(items, g.items):
 		return
 	case len(items) == 0 || len(g.items) == 0:
-		*g = Grouper{traits: g.traits, host: g.host, opts: g.opts, unlisted: map[*records.Record]*member{}, groups: newRegistry(g.opts.Max)}
+		*g = Grouper{traits: g.traits, host: g.host, opts: g.opts, unlisted: map[*records.Record]*member{}, groups: newRegistry(g.opts)}
 	}
 	g.items, g.since = items, g.latest
 	for _, m := range g.listed {
@@ -88,7 +92,7 @@ func (g *Grouper) Configure(items []config.Group) {
 	for _, m := range g.unlisted {
 		m.naming = naming{}
 	}
-	g.groups.markAllOld()
+	g.groups.configure(g.fixedNames())
 }
 
 // Result is the groups after one census. It never changes.
@@ -101,6 +105,8 @@ type Result struct {
 type Errors struct {
 	// Failed is for a reason that may pass, and Denied for lack of privilege.
 	Failed, Denied uint64
+	// DeniedFigures holds each figure that some read was denied.
+	DeniedFigures snapshot.Figure
 }
 
 // Update takes the next census. It returns nil if there are no items.
@@ -133,7 +139,7 @@ func (g *Grouper) Update(ctx context.Context, c *records.Census, owners *owner.O
 
 // pairMembers gives each row its member, in one pass over two lists that are sorted by pid.
 func (g *Grouper) pairMembers(c *records.Census) {
-	old, members := g.listed, g.spare[:0]
+	old, members := g.listed, slices.Grow(g.spare[:0], len(c.Records))
 	for row, r := range c.Records {
 		var m *member
 		for ; len(old) > 0 && old[0].record.Identity().PID <= r.Identity().PID; old = old[1:] {

@@ -27,17 +27,30 @@ func (a *traffic) cancel(b *traffic) {
 
 func (a *traffic) add(b traffic) { a.read, a.written = a.read+b.read, a.written+b.written }
 
-// reaping is the I/O of a process that may be its children's.
+// reaping is what is known of the children that a process has reaped.
 type reaping struct {
-	// fresh is from this census, and held from the one before. Neither is counted yet.
+	// uncounted is nil until the process has some.
+	uncounted *uncounted
+	mark      uint32
+	// markMoved says that its last reading showed a newly reaped child. That child's I/O may only be in the next reading.
+	markMoved bool
+	ended     bool
+}
+
+// uncounted is the I/O of a process that may be its children's.
+type uncounted struct {
+	// fresh is from this census, and held from the one before.
 	fresh, held traffic
 	// carried holds the debts of its children while the process itself is not read. They become part of its own debt.
 	carried traffic
-	mark    uint64
-	// markMoved says that its last reading showed a newly reaped child. That child's I/O may only be in the next reading.
-	markMoved bool
-	waiting   bool // it is in Grouper.waiting
-	ended     bool
+	waiting bool // the process is in Grouper.waiting
+}
+
+func (r *reaping) io() *uncounted {
+	if r.uncounted == nil {
+		r.uncounted = &uncounted{}
+	}
+	return r.uncounted
 }
 
 // debt is what was read of the I/O of a process that has since been reaped.
@@ -48,12 +61,13 @@ type debt struct {
 }
 
 // holdBack removes the I/O from spent, to count it later, if the process has reaped a child.
-func (g *Grouper) holdBack(m *member, spent *Spent, mark uint64) {
+func (g *Grouper) holdBack(m *member, spent *Spent, mark uint32) {
 	moved := mark != m.mark
 	if amount := (traffic{spent.ReadBytes, spent.WriteBytes}); (moved || m.markMoved) && amount != (traffic{}) {
-		m.fresh, spent.ReadBytes, spent.WriteBytes = amount, 0, 0
-		if !m.waiting {
-			m.waiting, g.waiting = true, append(g.waiting, m)
+		io := m.io()
+		io.fresh, spent.ReadBytes, spent.WriteBytes = amount, 0, 0
+		if !io.waiting {
+			io.waiting, g.waiting = true, append(g.waiting, m)
 		}
 	}
 	m.mark, m.markMoved = mark, moved
@@ -64,7 +78,7 @@ func (g *Grouper) reaped(m *member) {
 	if m.ended {
 		return
 	}
-	amount := m.carried
+	amount := m.io().carried
 	amount.add(traffic{m.last.ReadBytes, m.last.WriteBytes})
 	m.ended = true
 	if amount != (traffic{}) {
@@ -85,25 +99,26 @@ func (g *Grouper) settleIO() {
 	}
 
 	g.waiting = slices.DeleteFunc(g.waiting, func(m *member) bool {
+		io := m.io()
 		if m.group != nil {
-			m.group.spend(&Spent{Counters: snapshot.Counters{ReadBytes: m.held.read, WriteBytes: m.held.written}}, snapshot.FigureIO)
+			m.group.spend(&Spent{Counters: snapshot.Counters{ReadBytes: io.held.read, WriteBytes: io.held.written}}, snapshot.FigureIO)
 		}
-		m.held, m.fresh = m.fresh, traffic{}
-		m.waiting = m.held != (traffic{})
-		return !m.waiting
+		io.held, io.fresh = io.fresh, traffic{}
+		io.waiting = io.held != (traffic{})
+		return !io.waiting
 	})
 }
 
 // settle subtracts the debt from the parent's I/O. If the parent has ended too, any ancestor may have been the reaper.
 func (d *debt) settle() {
-	if p := d.parent; p != nil && !p.ended && (p.group == nil || p.current && !p.last.Known.Has(snapshot.FigureIO)) {
-		p.carried.add(d.traffic)
+	if p := d.parent; p != nil && !p.ended && (p.group == nil || p.current && !p.known.Has(snapshot.FigureIO)) {
+		p.io().carried.add(d.traffic)
 		d.traffic = traffic{}
 		return
 	}
 	for reaper, n := d.parent, 0; reaper != nil && n < maxReapers; reaper, n = reaper.parent, n+1 {
-		d.cancel(&reaper.held)
-		d.cancel(&reaper.fresh)
+		d.cancel(&reaper.io().held)
+		d.cancel(&reaper.io().fresh)
 		if !d.parent.ended {
 			return
 		}

@@ -82,11 +82,14 @@ func (t *cutText) Write(p []byte) (int, error) {
 }
 
 // label runs the template of an item. As in process-exporter, what it wrote before an error is the name.
-func (s *subject) label(item *config.Group) *label {
+func (s *subject) label(item *config.Group) label {
 	var text cutText
 	v := variables{subject: s, item: item}
 	_ = item.Name.Execute(&text, &v)
-	return &label{name: summary.Label(string(text)), unique: v.unique}
+	if item.AddsCapture {
+		_, _ = text.Write([]byte(item.Cmdline[0].FirstCapture(s.commandLine())))
+	}
+	return label{name: summary.Label(string(text)), unique: v.unique}
 }
 
 // variables is what a template sees. Each method is a variable, which is read only if it is used.

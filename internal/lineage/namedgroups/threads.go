@@ -20,15 +20,13 @@ type Threads struct {
 
 // countThreads adds to a member's group what each of its threads has spent since the last reading.
 func (g *Grouper) countThreads(m *member, threads []snapshot.Thread) {
+	lastList := m.costly.threads
+	m.costly.threads = threads
 	if len(threads) < 2 {
 		return
 	}
-	var lastList []snapshot.Thread
-	if m.last.Extras != nil {
-		lastList = m.last.ThreadList
-	}
 	before := map[int]*snapshot.Thread{}
-	for _, list := range [][]snapshot.Thread{m.missedThreads, lastList} {
+	for _, list := range [][]snapshot.Thread{m.costly.missedThreads, lastList} {
 		for i := range list {
 			before[list[i].ID] = &list[i]
 		}
@@ -48,10 +46,10 @@ func (g *Grouper) countThreads(m *member, threads []snapshot.Thread) {
 		m.group.Threads[name] = sum
 	}
 	// While threads end, the kernel's list can skip a live thread. That thread must not count from 0 when it is listed again.
-	m.missedThreads = nil
+	m.costly.missedThreads = nil
 	for _, thread := range lastList {
 		if before[thread.ID] != nil {
-			m.missedThreads = append(m.missedThreads, thread)
+			m.costly.missedThreads = append(m.costly.missedThreads, thread)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage/namedgroups"
+	"github.com/proctreeexporter/proctree_exporter/internal/lineage/summary"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
 
@@ -56,7 +57,9 @@ func (out sink) groups(result *namedgroups.Result) {
 	out.value(partialErrors, float64(result.Denied))
 	for i := range result.Groups {
 		g := &result.Groups[i]
-		out.held(g.Name, &g.Held)
+		if g.Processes > 0 || g.Name != summary.Other { // an empty "(other)" must not look like a service that is down
+			out.held(g.Name, &g.Held)
+		}
 		out.spent(g)
 		for name, threads := range g.Threads {
 			out.threads(g.Name, name, &threads)
