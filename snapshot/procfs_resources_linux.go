@@ -11,12 +11,21 @@ import (
 )
 
 func (s *procfs) resources(ctx context.Context, ids []Identity, extras Figure) []Resources {
+	return s.readResources(ctx, ids, extras, false)
+}
+
+// extrasAlone is resources for a caller that has the other figures. Proportional memory then needs no other file.
+func (s *procfs) extrasAlone(ctx context.Context, ids []Identity, extras Figure) []Resources {
+	return s.readResources(ctx, ids, extras, extras == FigureProportional)
+}
+
+func (s *procfs) readResources(ctx context.Context, ids []Identity, extras Figure, onlyProportional bool) []Resources {
 	m, err := s.mount()
 	if err != nil {
 		return allMissing(len(ids), ReasonUnreadable)
 	}
 	return resourcesOfEach(ctx, &s.resourceGuard, ids, func() func(Identity, *Resources) {
-		r := &resourceReader{procfs: s, mount: m, extras: extras}
+		r := &resourceReader{procfs: s, mount: m, extras: extras, onlyProportional: onlyProportional}
 		return r.read
 	})
 }
@@ -26,8 +35,10 @@ type resourceReader struct {
 	*procfs
 	mount  procMount
 	extras Figure
-	stat   [statSize]byte
-	text   []byte
+	// onlyProportional skips the files that the other figures need.
+	onlyProportional bool
+	stat             [statSize]byte
+	text             []byte
 	// The process that is being read, and its result.
 	dir processDir
 	out *Resources
@@ -45,10 +56,7 @@ func (r *resourceReader) read(id Identity, out *Resources) {
 		}
 		// The io file is read before stat, which has the ReapMark.
 		// So if the I/O includes a newly reaped child, the mark has changed too.
-		if text, ok := r.file("io"); ok {
-			out.Known |= parseStorageIO(text, &out.Counters)
-			r.addTransfers(text)
-		}
+		r.readIO()
 		t, err = r.readTask(fd, "stat", id.PID, &r.stat)
 	}
 	if err != nil || t.start != id.Start {
@@ -65,12 +73,16 @@ func (r *resourceReader) read(id Identity, out *Resources) {
 	out.Usage, out.VirtualBytes, out.ReapMark = p.Usage, t.virtualBytes, t.reapedFaults
 	out.MinorFaults, out.MajorFaults = t.faults-t.majorFaults, t.majorFaults
 	out.Known |= FigureThreads | FigureCPU | FigureFaults
-	r.readThreads(id.PID, t.threads)
+	if !r.onlyProportional {
+		r.readThreads(id.PID, t.threads)
+	}
 	switch {
 	case p.Activity == ActivityLeaderless: // the kernel reads memory and descriptors from the main thread, which has ended
 		out.Known &^= FigureSwap
 	case p.State == Zombie || p.Kernel: // these have no user memory or descriptors, so 0 is correct for any reader
 		out.Known |= FigureMemory | FigureSwap | FigureDescriptors | r.extras&FigureProportional
+	case r.onlyProportional:
+		r.readProportional()
 	default:
 		out.Known |= FigureMemory
 		r.readDescriptors()
@@ -84,6 +96,16 @@ func (r *resourceReader) file(name string) (text []byte, ok bool) {
 	r.text, err = r.dir.appendFile(r.text[:0], name, maxDetailFile)
 	r.out.Reason.note(fileReason(err))
 	return r.text, err == nil
+}
+
+func (r *resourceReader) readIO() {
+	if r.onlyProportional {
+		return
+	}
+	if text, ok := r.file("io"); ok {
+		r.out.Known |= parseStorageIO(text, &r.out.Counters)
+		r.addTransfers(text)
+	}
 }
 
 func parseStorageIO(text []byte, c *Counters) Figure {

@@ -2,6 +2,7 @@ package snapshot_test
 
 import (
 	"os"
+	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -74,6 +75,35 @@ func TestSourcesAgreeOnResources(t *testing.T) {
 					time.Sleep(time.Second)
 				}
 				return bpf == procfs
+			})
+		}
+	})
+}
+
+func TestBPFGivesTheThreadsThatProcfsDenies(t *testing.T) {
+	stage.NeedRoot(t)
+	if stage.LinuxBefore(5, 17) {
+		t.Skip("before Linux 5.17, the figures come from procfs")
+	}
+	stage.InNamespace(t, func(t *testing.T) {
+		s := openBoth(t)
+		threaded := stage.Start(t, stage.Role{Threads: 30}).PID
+		stage.Must(t, unix.Kill(threaded, unix.SIGSTOP))
+		for _, pid := range []int{stageWriter(t), threaded} {
+			stage.Until(t, "the sources agree", func() bool {
+				var got snapshot.Resources
+				stage.WithCapabilities(t, []int{unix.CAP_BPF}, func() { got = resourcesOf(t, s.bpf, pid, snapshot.FigureThreadList) })
+				want := resourcesOf(t, s.procfs, pid, snapshot.FigureThreadList).ThreadList
+				for i := range got.ThreadList {
+					thread := &got.ThreadList[i]
+					thread.UserTime, thread.SystemTime = thread.UserTime.Truncate(10*time.Millisecond), thread.SystemTime.Truncate(10*time.Millisecond)
+				}
+				agree := got.Reason == snapshot.ReasonNone && want[0].WaitChannel != "" && slices.Equal(got.ThreadList, want)
+				if !agree {
+					t.Logf("bpf    %+v\nprocfs %+v", got.ThreadList, want)
+					time.Sleep(time.Second)
+				}
+				return agree
 			})
 		}
 	})

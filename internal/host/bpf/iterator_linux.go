@@ -60,8 +60,8 @@ var buffers = sync.Pool{New: func() any { return new(buffer) }}
 // Iterator lists the processes of the caller's pid namespace. It is safe for concurrent use.
 type Iterator struct {
 	loaded *ebpf.Collection
-	// resources is nil before Linux 5.17.
-	rows, details, channels, resources *link.Iter
+	// resources and threads are nil before Linux 5.17.
+	rows, details, channels, resources, threads *link.Iter
 	// choosing is locked during a pass over chosen processes, because all the programs share one bitmap of chosen pids.
 	choosing sync.Mutex
 }
@@ -75,7 +75,7 @@ func openIterator(kernelTypes func() (*btf.Spec, error)) (*Iterator, error) {
 		return nil, err
 	}
 	it := &Iterator{loaded: loaded}
-	for name, l := range map[string]**link.Iter{"census": &it.rows, "details": &it.details, "channels": &it.channels, "resources": &it.resources} {
+	for name, l := range it.links() {
 		if program := loaded.Programs[name]; program != nil {
 			if *l, err = link.AttachIter(link.IterOptions{Program: program}); err != nil {
 				return nil, errors.Join(fmt.Errorf("attaching the BPF task iterator: %w", err), it.Close())
@@ -85,11 +85,16 @@ func openIterator(kernelTypes func() (*btf.Spec, error)) (*Iterator, error) {
 	return it, nil
 }
 
+// links returns the link of each program, by the program's name.
+func (it *Iterator) links() map[string]**link.Iter {
+	return map[string]**link.Iter{"census": &it.rows, "details": &it.details, "channels": &it.channels, "resources": &it.resources, "threads": &it.threads}
+}
+
 // Close unloads the iterator.
 func (it *Iterator) Close() (err error) {
-	for _, l := range []*link.Iter{it.rows, it.details, it.channels, it.resources} {
-		if l != nil {
-			err = errors.Join(err, l.Close())
+	for _, l := range it.links() {
+		if *l != nil {
+			err = errors.Join(err, (*l).Close())
 		}
 	}
 	it.loaded.Close()

@@ -88,6 +88,7 @@ func chooseCensus(spec *ebpf.CollectionSpec, kernelTypes *btf.Spec) {
 	if old := spec.Programs["census_without_loop"]; old != nil && !hasLoop {
 		spec.Programs["census"] = old
 		delete(spec.Programs, "resources")
+		delete(spec.Programs, "threads")
 	}
 	delete(spec.Programs, "census_without_loop")
 }

@@ -1,9 +1,12 @@
 package bpf
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"unsafe"
+
+	"github.com/cilium/ebpf/link"
 )
 
 // Resources is the resource usage of a process: struct resources in c/resources.h.
@@ -27,16 +30,47 @@ type Resources struct {
 	LeaderLeft bool
 }
 
+// Thread is the resource usage of a thread: struct thread in c/threads.h.
+type Thread struct {
+	Start                             uint64 // of its process, in clock ticks
+	CPU                               CPU
+	ReadBytes, WriteBytes             uint64
+	MinorFaults, MajorFaults          uint64
+	VoluntarySwitches, ForcedSwitches uint64
+	PID, ID                           uint32
+	name                              [16]byte
+	channel                           [71]byte
+	HasIO                             bool
+}
+
+// Name returns the name of the thread.
+func (t *Thread) Name() []byte { return terminated(t.name[:]) }
+
+// WaitChannel returns the kernel function in which the thread sleeps, if that is known.
+func (t *Thread) WaitChannel() []byte {
+	function, _, _ := bytes.Cut(terminated(t.channel[:]), []byte(" ")) // the name of a module may follow
+	return function
+}
+
 // Measure visits the processes that have these pids, and perhaps some others, in one pass over all tasks.
 // Before Linux 5.17 it returns errors.ErrUnsupported.
 func (it *Iterator) Measure(ctx context.Context, pids []int, visit func(*Resources)) error {
-	if it.resources == nil {
+	return readRecords(ctx, it, it.resources, pids, visit)
+}
+
+// MeasureThreads is Measure for each thread of those processes.
+func (it *Iterator) MeasureThreads(ctx context.Context, pids []int, visit func(*Thread)) error {
+	return readRecords(ctx, it, it.threads, pids, visit)
+}
+
+func readRecords[Record Resources | Thread](ctx context.Context, it *Iterator, program *link.Iter, pids []int, visit func(*Record)) error {
+	if program == nil {
 		return errors.ErrUnsupported
 	}
-	const size = int(unsafe.Sizeof(Resources{}))
-	return it.readChosen(ctx, it.resources, pids, func(data []byte) []byte {
+	size := int(unsafe.Sizeof(*new(Record)))
+	return it.readChosen(ctx, program, pids, func(data []byte) []byte {
 		for ; len(data) >= size; data = data[size:] {
-			visit((*Resources)(unsafe.Pointer(&data[0])))
+			visit((*Record)(unsafe.Pointer(&data[0])))
 		}
 		return data
 	})

@@ -149,6 +149,9 @@ func (g *Grouper) count(m *member, now *snapshot.Resources) {
 func (g *Grouper) denied(r *snapshot.Resources) snapshot.Figure {
 	const deniable = snapshot.FigureCPU | snapshot.FigureMemory | snapshot.FigureIO | snapshot.FigureDescriptors
 	known := r.Known
+	if r.ThreadStates[snapshot.ThreadZombie] > 0 { // Linux gives the files of every zombie to root
+		return 0
+	}
 	if known.Has(snapshot.FigureThreadList) && len(r.ThreadList) > 0 && !r.ThreadList[0].Known.Has(snapshot.FigureIO) {
 		known &^= snapshot.FigureThreadList
 	}

@@ -5,6 +5,7 @@
 #include "details.h"
 #include "process.h"
 #include "resources.h"
+#include "threads.h"
 #include "usage.h"
 
 #define NAME_MAX 64 // as in procfs, with the final NUL

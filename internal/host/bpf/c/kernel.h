@@ -196,6 +196,7 @@ struct task_struct {
 	__u64 utime, stime, start_boottime, self_exec_id;
 	unsigned long min_flt, maj_flt, nvcsw, nivcsw;
 	struct task_io_accounting ioac;
+	struct prev_cputime prev_cputime;
 	char comm[16];
 };
 
