@@ -31,6 +31,10 @@ const (
 	groupsBPF       = "**BPF, groups by `comm`**"
 	nodeExporter    = "node_exporter, `processes` collector alone"
 	processExporter = "process-exporter, threads and smaps off"
+	// These three have process-exporter's default flags, which turn threads and smaps on.
+	swapProcfs   = "**procfs as root, `-config.path`**"
+	swapBPF      = "**BPF as root, `-config.path`**"
+	peerDefaults = "process-exporter, `-config.path`"
 )
 
 // sources has the flags of our two contenders.
@@ -47,6 +51,8 @@ type contender struct {
 	pass func() error
 	// turn is how many passes it makes in each round, so that cheap ones are not lost in the noise.
 	turn int
+	// slow gives it a turn only in every third round, and none to warm up.
+	slow bool
 	// remembers says that the cost of a pass depends on what has run since the last one.
 	remembers bool
 }
@@ -80,21 +86,24 @@ func (s scene) measure() (map[string]cost, error) {
 		return nil, err
 	}
 
-	spent := make([]time.Duration, len(contenders))
+	spent, passes := make([]time.Duration, len(contenders)), make([]int, len(contenders))
 	for round := -1; round < *rounds; round++ { // the first only warms up
 		for i, c := range contenders {
+			if c.slow && round%3 != 0 {
+				continue
+			}
 			used, err := c.takeTurn(stir)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", c.name, err)
 			}
 			if round >= 0 {
-				spent[i] += used
+				spent[i], passes[i] = spent[i]+used, passes[i]+c.turn
 			}
 		}
 	}
 	costs := map[string]cost{}
 	for i, c := range contenders {
-		costs[c.name] = cost{spent[i] / time.Duration(*rounds*c.turn), c.peakRSS()}
+		costs[c.name] = cost{spent[i] / time.Duration(passes[i]), c.peakRSS()}
 	}
 	return costs, nil
 }
@@ -138,15 +147,23 @@ func (s scene) contenders(dir string, flags []string) ([]contender, error) {
 		treesAlive = `(.*?verdict="alive"} 1){20}`
 		grouped    = `namedprocess_namegroup_num_procs{groupname="\w+"} \d\d`
 	)
+	wanted, err := regexp.Compile(*rivals)
+	if err != nil {
+		return nil, err
+	}
 	all := []contender{{name: bareLoop, pass: readEveryStat, turn: 4}}
 	errs := os.WriteFile(dir+"/groups.yml", []byte(catchAll), 0o644)
 	serve := func(name string, turn int, proof, program string, args ...string) {
+		if !wanted.MatchString(name) {
+			return
+		}
 		if _, err := exec.LookPath(program); err != nil {
 			log.Println("left out:", err)
 			return
 		}
 		c, err := startServer(regexp.MustCompile(proof), program, args)
 		c.name, c.turn, c.remembers = name, turn, program == *exporter
+		c.slow = name == processExporter || name == peerDefaults
 		all, errs = append(all, c), errors.Join(errs, err)
 	}
 	bpfTurn := 20
@@ -179,11 +196,18 @@ func (s scene) contenders(dir string, flags []string) ([]contender, error) {
 		ours(procfs, procfs, succeeded)
 		ours(withBPF, withBPF, succeeded)
 	}
-	if *peers && s.title != hugeTenth { // that scene only shows how the cost grows
+	if s.title == tenth {
+		const proof = `proportionalResident"} [1-9](?s:.*)` + grouped + `(?s:.*)threads_wchan{`
+		config := "-config.path=" + dir + "/groups.yml"
+		ours(swapProcfs, procfs, proof, config)
+		ours(swapBPF, withBPF, proof, config)
+		serve(peerDefaults, 1, proof, "prometheus-process-exporter", config)
+	}
+	if s.title != hugeTenth { // that scene only shows how the cost grows
 		serve(nodeExporter, 1, `collector_success{collector="processes"} 1`, "prometheus-node-exporter", "--collector.disable-defaults", "--collector.processes")
 		serve(processExporter, 1, grouped, "prometheus-process-exporter", "--config.path="+dir+"/groups.yml", "--threads=false", "--gather-smaps=false")
 	}
-	return all, errs
+	return slices.DeleteFunc(all, func(c contender) bool { return !wanted.MatchString(c.name) }), errs
 }
 
 func startServer(proof *regexp.Regexp, program string, args []string) (contender, error) {

@@ -16,9 +16,9 @@ import (
 
 var (
 	exporter = flag.String("exporter", "./proctree_exporter", "the binary to measure")
-	rounds   = flag.Int("rounds", 12, "how many turns each contender gets in each scene")
-	only     = flag.String("scenes", "", "a regular expression that picks scenes by their title")
-	peers    = flag.Bool("peers", true, "measure node_exporter and process-exporter too")
+	rounds   = flag.Int("rounds", 6, "how many turns each contender gets in each scene")
+	only     = flag.String("scenes", "", "a regular expression that picks scenes by their title; . picks all, also the slow ones")
+	rivals   = flag.String("contenders", "", "a regular expression that picks contenders by their name")
 	threads  = flag.Int("idle-threads", 0, "be an idle process with this many threads")
 )
 
@@ -43,14 +43,18 @@ func main() {
 	}
 }
 
+// picker reports whether a scene is to be measured. A slow scene is measured only if it is asked for.
+type picker func(title string, slow bool) bool
+
 func run() error {
-	picked, err := regexp.Compile(*only)
+	pattern, err := regexp.Compile(*only)
 	if err != nil {
 		return err
 	}
+	picked := func(title string, slow bool) bool { return pattern.MatchString(title) && (!slow || *only != "") }
 	results := results{}
 	for _, s := range scenes {
-		if !picked.MatchString(s.title) {
+		if !picked(s.title, s.slow) {
 			continue
 		}
 		log.Println("measuring", s.title)

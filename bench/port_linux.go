@@ -18,7 +18,7 @@ const (
 	portTitle     = "Who holds a port"
 	portProcesses = 10_000
 	// portTurns is how many times each command runs in a round.
-	portTurns = 4
+	portTurns = 2
 )
 
 // portCommand is one way to find who holds a port.
@@ -31,8 +31,8 @@ type portCommand struct {
 }
 
 // printPortSearch compares census --port with its peers, and reports whether every target was met.
-func printPortSearch(picked *regexp.Regexp) (met bool, err error) {
-	if !picked.MatchString(portTitle) {
+func printPortSearch(picked picker) (met bool, err error) {
+	if !picked(portTitle, false) {
 		return true, nil
 	}
 	log.Println("measuring", portTitle)

@@ -13,10 +13,14 @@ type results map[string]map[string]cost
 func (r results) printTables() {
 	busy := slices.IndexFunc(scenes, func(s scene) bool { return s.running > 0 })
 	r.printTable(scenes[:busy], bareIterator, withBPF, bareLoop, procfs, nodeExporter, processExporter)
-	r.printTable(scenes[busy:], bareIterator, treesBPF, groupsBPF, bareLoop, unprivileged, groupsProcfs, nodeExporter, processExporter)
+	r.printTable(scenes[busy:], bareIterator, treesBPF, groupsBPF, bareLoop, unprivileged, groupsProcfs, nodeExporter, processExporter, swapBPF, swapProcfs, peerDefaults)
 }
 
 func (r results) printTable(scenes []scene, contenders ...string) {
+	scenes = slices.DeleteFunc(slices.Clone(scenes), func(s scene) bool { return r[s.title] == nil })
+	if len(scenes) == 0 {
+		return
+	}
 	header, rule := "| CPU for one pass (peak RSS) |", "|---|"
 	for _, s := range scenes {
 		header, rule = header+" "+s.title+" |", rule+"--:|"
@@ -83,6 +87,9 @@ func (r results) printTargets() bool {
 		ours := strings.Trim(t.ours, "*")
 		row(t.scene+": "+ours+" ÷ "+t.theirs, ratio(t.scene, t.ours, t.theirs), t.limit, true)
 		row(t.scene+": "+ours+", peak RSS in MiB", r[t.scene][t.ours].rss, map[bool]float64{false: 40, true: 64}[strings.HasPrefix(ours, "BPF")], true)
+	}
+	for _, ours := range []string{swapProcfs, swapBPF} {
+		row(tenth+": "+strings.Trim(ours, "*")+" ÷ "+peerDefaults, ratio(tenth, ours, peerDefaults), 1.0/15, true)
 	}
 	// Growth is linear if the exporter keeps pace with the bare loop or iterator, which can only be.
 	for _, pair := range [][2]string{{unprivileged, bareLoop}, {groupsProcfs, bareLoop}, {treesBPF, bareIterator}, {groupsBPF, bareIterator}} {

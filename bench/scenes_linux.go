@@ -22,6 +22,8 @@ type scene struct {
 	troubled bool
 	// running is the share of them that runs before each pass. If it is set, there are 20 trees to watch too.
 	running float64
+	// slow leaves the scene out of the default run.
+	slow bool
 }
 
 const (
@@ -36,14 +38,14 @@ const (
 )
 
 var scenes = []scene{
-	{title: small, processes: 1000},
+	{title: small, processes: 1000, slow: true},
 	{title: large, processes: 10_000},
 	{title: troubled, processes: 10_000, troubled: true},
-	{title: huge, processes: 30_000},
-	{title: threaded, processes: 100, threads: 100},
+	{title: huge, processes: 30_000, slow: true},
+	{title: threaded, processes: 100, threads: 100, slow: true},
 	{title: tenth, processes: 10_000, running: 0.1},
 	{title: allRan, processes: 10_000, running: 1},
-	{title: hugeTenth, processes: 30_000, running: 0.1},
+	{title: hugeTenth, processes: 30_000, running: 0.1, slow: true},
 }
 
 // stage fills the namespace, and returns the exporter's flags for the scene.

@@ -26,6 +26,7 @@ type stress struct {
 	readers int
 	paths   []string
 	limit   float64 // MiB of peak RSS
+	slow    bool
 }
 
 var (
@@ -36,8 +37,8 @@ var (
 var stresses = []stress{
 	{title: "32 readers of `/tree`, 10,000 processes", processes: 10_000, readers: 32, paths: page, limit: 128},
 	{title: "32 readers of the API, 10,000 processes", processes: 10_000, readers: 32, paths: api, limit: 128},
-	{title: "8 readers of `/tree`, 30,000 processes", processes: 30_000, readers: 8, paths: page, limit: 192},
-	{title: "8 readers of the API, 30,000 processes", processes: 30_000, readers: 8, paths: api, limit: 192},
+	{title: "8 readers of `/tree`, 30,000 processes", processes: 30_000, readers: 8, paths: page, limit: 192, slow: true},
+	{title: "8 readers of the API, 30,000 processes", processes: 30_000, readers: 8, paths: api, limit: 192, slow: true},
 	{
 		title: "60 processes with 1.9 MB of arguments, and a `cmdline` selector", processes: 60, argumentBytes: 1_900_000,
 		config: `trees: [{name: t, root: {cmdline: ['agent\.js$']}}]`, readers: 1, paths: []string{"/metrics"}, limit: 128,
@@ -125,14 +126,14 @@ func (s stress) reload(server contender) error {
 }
 
 // printStresses measures the cases that the pattern picks, and reports whether all stayed within their limits.
-func printStresses(picked *regexp.Regexp) (met bool, err error) {
-	if !slices.ContainsFunc(stresses, func(s stress) bool { return picked.MatchString(s.title) }) {
+func printStresses(picked picker) (met bool, err error) {
+	if !slices.ContainsFunc(stresses, func(s stress) bool { return picked(s.title, s.slow) }) {
 		return true, nil
 	}
 	met = true
 	fmt.Printf("\n| Peak RSS | procfs | BPF | At most | |\n|---|--:|--:|--:|---|\n")
 	for _, s := range stresses {
-		if !picked.MatchString(s.title) {
+		if !picked(s.title, s.slow) {
 			continue
 		}
 		peaks, err := s.measure()
