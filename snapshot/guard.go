@@ -48,7 +48,7 @@ type worker struct {
 type batch[T any] struct {
 	*guard
 	pids     []int
-	results  []T
+	resultOf func(i int) *T
 	answered []bool
 	// newRead makes the read function of one worker, so that each has its own buffers.
 	newRead func() func(i int, result *T)
@@ -63,10 +63,14 @@ type batch[T any] struct {
 // readGuarded reads each pid, and reports which reads were answered in time. The error says that
 // some were not even tried.
 func readGuarded[T any](ctx context.Context, g *guard, pids []int, newRead func() func(i int, result *T)) ([]T, []bool, error) {
-	b := &batch[T]{
-		guard: g, pids: pids, newRead: newRead,
-		results: make([]T, len(pids)), answered: make([]bool, len(pids)), drained: make(chan struct{}),
-	}
+	results := make([]T, len(pids))
+	answered, err := readGuardedInto(ctx, g, pids, func(i int) *T { return &results[i] }, newRead)
+	return results, answered, err
+}
+
+// readGuardedInto is readGuarded for a caller that has a place for each result.
+func readGuardedInto[T any](ctx context.Context, g *guard, pids []int, resultOf func(i int) *T, newRead func() func(i int, result *T)) ([]bool, error) {
+	b := &batch[T]{guard: g, pids: pids, resultOf: resultOf, newRead: newRead, answered: make([]bool, len(pids)), drained: make(chan struct{})}
 	err := b.supervise(ctx)
 
 	g.mu.Lock()
@@ -76,7 +80,7 @@ func readGuarded[T any](ctx context.Context, g *guard, pids []int, newRead func(
 	if b.next == len(pids) {
 		err = nil
 	}
-	return b.results, b.answered, err
+	return b.answered, err
 }
 
 // supervise replaces the worker whenever it stalls, until every read has returned or timed out.
@@ -165,7 +169,7 @@ func (b *batch[T]) work(w *worker) {
 		b.pending--
 		b.release(w)
 		if !b.closed { // after the batch is closed, the results belong to the caller
-			b.results[i], b.answered[i] = result, true
+			*b.resultOf(i), b.answered[i] = result, true
 		}
 	}
 	if !b.closed && b.next == len(b.pids) && b.pending == 0 {

@@ -81,16 +81,21 @@ func (s *procfs) census(ctx context.Context) (*Census, error) {
 
 // readRows reads a row for each pid. The row of a process that is proven gone is zero.
 func (s *procfs) readRows(ctx context.Context, m procMount, pids []int) ([]Process, error) {
-	rows, answered, err := readGuarded(ctx, &s.statGuard, pids, func() func(int, *Process) {
+	rows := make([]Process, len(pids))
+	return rows, s.readRowsInto(ctx, m, pids, func(i int) *Process { return &rows[i] })
+}
+
+func (s *procfs) readRowsInto(ctx context.Context, m procMount, pids []int, rowOf func(i int) *Process) error {
+	answered, err := readGuardedInto(ctx, &s.statGuard, pids, rowOf, func() func(int, *Process) {
 		r := &rowReader{procfs: s, mount: m}
 		return func(i int, p *Process) { r.read(pids[i], p) }
 	})
 	for i, ok := range answered {
 		if !ok {
-			rows[i] = Process{PID: pids[i], Reason: ReasonTimeout}
+			*rowOf(i) = Process{PID: pids[i], Reason: ReasonTimeout}
 		}
 	}
-	return rows, err
+	return err
 }
 
 // rowReader holds the buffers of one thread.

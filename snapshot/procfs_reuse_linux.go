@@ -101,11 +101,7 @@ func (s *procfs) readInto(ctx context.Context, m procMount, entries []entry, pos
 	for i, position := range positions {
 		pids[i] = entries[position].pid
 	}
-	read, err := s.readRows(ctx, m, pids)
-	for i, position := range positions {
-		rows[position] = read[i]
-	}
-	return err
+	return s.readRowsInto(ctx, m, pids, func(i int) *Process { return &rows[positions[i]] })
 }
 
 // mayRest reports whether a process whose clock has not moved between two censuses counts as rested.

@@ -159,9 +159,9 @@ func (s *serveCommand) run(ctx context.Context, stdout io.Writer, logger log.Log
 			level.Error(logger).Log("msg", "Cannot give up CAP_NET_BIND_SERVICE", "err", err)
 		}
 		history.Start(ctx, s.stateFile, query.OriginOf(mon.Host(), mon.ProcFS()))
-		mon.Start()
 		status := mon.Status()
-		tuneGarbageCollector(status.Source)
+		tuneGarbageCollector(status.Source) // before the first census, which needs the most memory
+		mon.Start()
 		level.Info(logger).Log("msg", "Started", "version", version.Version, "source", status.Source,
 			"events", status.EventSource == events.BPF, "event_source", cmp.Or(status.EventSource, "none"))
 		go s.watch.run(ctx, hangups, func() { _ = mon.Reload() }) // Reload logs the result

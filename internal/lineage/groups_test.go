@@ -328,7 +328,7 @@ func TestAReloadKeepsTheCountersOfGroupsThatStay(t *testing.T) {
 func TestIOIsCountedOnceAndCountersNeverFall(t *testing.T) {
 	for seed := range uint64(300) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		w := groupWorld(t, system.Linux, namedgroups.Defaults, catchAll)
+		w := groupWorld(t, system.Linux, namedgroups.Options{Children: true, Max: 10, Batch: int(seed % 4)}, catchAll)
 		w.see(sights[seed%3])
 		w.census()
 		var live []*proc

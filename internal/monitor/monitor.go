@@ -75,7 +75,11 @@ func newOn(on machine, opts Options) (*Monitor, error) {
 	m.feed = newEventFeed(m.sources.events, m.tracker)
 	m.windows = newWindowProbes(m.sources.host, m.tracker, &m.mu)
 	if opts.Groups != nil {
-		m.tracker.EnableGroups(*opts.Groups)
+		groups := *opts.Groups
+		if m.sources.host.Source() == snapshot.SourceProcfs { // other sources visit every process in each batch
+			groups.Batch = 2048
+		}
+		m.tracker.EnableGroups(groups)
 	}
 	if opts.Piles {
 		m.tracker.EnablePiles(opts.MaxNames)

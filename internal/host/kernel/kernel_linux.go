@@ -7,6 +7,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -36,8 +37,25 @@ type Self struct {
 	Foreign bool
 }
 
-// FindSelf looks for the caller in the procfs that is mounted at root.
+// ownMount is the device of a procfs that was found to be of the caller's own pid namespace, or 0.
+var ownMount atomic.Uint64
+
+// FindSelf looks for the caller in the procfs that is mounted at root. A scrape asks many times, so the usual answer
+// is remembered. It stands while the mount has the same device, and its link "self" has the caller's pid.
 func FindSelf(root string) (Self, error) {
+	var mount unix.Stat_t
+	link, _ := os.Readlink(root + "/self")
+	if unix.Stat(root, &mount) == nil && mount.Dev == ownMount.Load() && link == strconv.Itoa(os.Getpid()) {
+		return Self{PID: os.Getpid()}, nil
+	}
+	self, err := readSelf(root)
+	if err == nil && !self.Foreign {
+		ownMount.Store(mount.Dev)
+	}
+	return self, err
+}
+
+func readSelf(root string) (Self, error) {
 	status, err := os.ReadFile(root + "/self/status")
 	if errors.Is(err, fs.ErrNotExist) {
 		// The link always exists, but it leads nowhere for a caller outside the mount's namespace.

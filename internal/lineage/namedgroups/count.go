@@ -1,8 +1,10 @@
 package namedgroups
 
 import (
+	"cmp"
 	"context"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage/records"
@@ -87,7 +89,7 @@ func (o *Options) extras() (figures snapshot.Figure) {
 
 // readMembers reads the processes that are in a group, unless the census shows that they have not run.
 func (g *Grouper) readMembers(ctx context.Context, c *records.Census) {
-	due, ids := g.due[:0], g.dueIDs[:0]
+	var due []int32
 	for row, m := range g.listed {
 		p := &c.Processes[row]
 		switch {
@@ -96,15 +98,20 @@ func (g *Grouper) readMembers(ctx context.Context, c *records.Census) {
 		case !p.Known.Has(snapshot.FieldIdentity):
 			m.current = false
 		case !p.Rested || !m.current:
-			due, ids = append(due, int32(row)), append(ids, p.Identity())
+			due = append(due, int32(row))
 		case p.Known.Has(snapshot.FieldMemory):
 			m.resident = p.ResidentBytes
 		}
 	}
-	g.due, g.dueIDs = due, ids
-	all := g.host.Resources(ctx, ids, g.opts.extras())
-	for i, row := range due {
-		g.count(g.listed[row], &all[i])
+	for batch := range slices.Chunk(due, cmp.Or(g.opts.Batch, len(due), 1)) {
+		ids := make([]snapshot.Identity, len(batch))
+		for i, row := range batch {
+			ids[i] = c.Processes[row].Identity()
+		}
+		all := g.host.Resources(ctx, ids, g.opts.extras())
+		for i, row := range batch {
+			g.count(g.listed[row], &all[i])
+		}
 	}
 }
 

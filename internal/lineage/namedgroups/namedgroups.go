@@ -31,6 +31,8 @@ type Options struct {
 	RemoveEmpty bool
 	// Max is how many groups there can be, besides "(other)". Groups with a fixed name always have room.
 	Max int
+	// Batch, if set, is how many processes have their figures read at one time, which bounds the memory of a census.
+	Batch int
 }
 
 // Defaults are the Options of an exporter with no flags.
@@ -57,9 +59,6 @@ type Grouper struct {
 	debts   []debt
 	groups  registry
 	errors  Errors
-	// due and dueIDs are the rows that the last census read. They are kept for their capacity.
-	due    []int32
-	dueIDs []snapshot.Identity
 }
 
 // member is what this package keeps of any process, whether it is in a group or not.

@@ -6,7 +6,7 @@ import (
 	"log/slog"
 	"net/http"
 	"strconv"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -31,6 +31,8 @@ type scrapeHandler struct {
 	slots    *slots
 	errorLog promhttp.Logger
 	own      bundle // about the exporter itself
+	// spare is the last scrape's compressor. It takes over 1 MiB, and a sync.Pool would keep one for each CPU.
+	spare atomic.Pointer[gzip.Writer]
 }
 
 func newScrapeHandler(mon *monitor.Monitor, all *metrics.Metrics, slots *slots, opts Options) *scrapeHandler {
@@ -67,8 +69,11 @@ func (h *scrapeHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// promhttp has only gzip's default level, which costs twice as much. It still sends an error, which it does
 	// if nothing was gathered.
 	if acceptsGzip(r) && len(families) > 0 {
-		compressor := fastCompressors.Get().(*gzip.Writer)
-		defer fastCompressors.Put(compressor)
+		compressor := h.spare.Swap(nil)
+		if compressor == nil {
+			compressor, _ = gzip.NewWriterLevel(nil, gzip.BestSpeed) // fails only for a level that does not exist
+		}
+		defer h.spare.Store(compressor)
 		compressor.Reset(w)
 		defer compressor.Close()
 		w.Header().Set("Content-Encoding", "gzip")
@@ -76,11 +81,6 @@ func (h *scrapeHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	promhttp.HandlerFor(gathered, opts).ServeHTTP(w, r)
 }
-
-var fastCompressors = sync.Pool{New: func() any {
-	compressor, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed) // fails only for a level that does not exist
-	return compressor
-}}
 
 // compressing is a response whose body goes through a compressor.
 type compressing struct {

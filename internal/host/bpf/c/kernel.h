@@ -82,7 +82,7 @@ typedef struct { __s64 counter; } atomic64_t;
 typedef struct { __u32 val; } kuid_t;
 
 struct list_head { struct list_head *next; };
-struct pid { unsigned int level; struct upid numbers[1]; };
+struct pid { unsigned int level; struct upid numbers[2]; };
 struct cred { kuid_t euid; };
 struct sched_entity { __u64 sum_exec_runtime; };
 struct task_io_accounting { __u64 read_bytes, write_bytes; };

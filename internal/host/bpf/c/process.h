@@ -42,6 +42,9 @@ static __always_inline __u32 number_of(struct pid *pid)
 		return 0;
 	if (reader.level == 0)
 		return pid->numbers[0].nr;
+	// A direct load costs far less than a helper. The verifier allows it from Linux 6.5, where the array has no length.
+	if (reader.level == 1 && bpf_core_field_exists(pid->numbers[1]))
+		return pid->numbers[1].ns == reader.pid_namespace ? pid->numbers[1].nr : 0;
 	struct upid upid = upid_at(pid, reader.level);
 	return upid.ns == reader.pid_namespace ? upid.nr : 0;
 }
