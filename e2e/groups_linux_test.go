@@ -1,9 +1,11 @@
 package e2e
 
 import (
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -25,7 +27,7 @@ func TestTheCPUTimeOfProcessesBetweenTwoScrapesCounts(t *testing.T) {
 	t.Parallel()
 	stage.NeedRoot(t)
 	isolated(t, func(t *testing.T) {
-		server := stage.ServeAs(t, stage.AsInstalled, "--census.events=on", "--config.file="+stage.PublicFile(t, "config.yml", groupsByName))
+		server := stage.ServeAs(t, stage.AsInstalled, "--census.events=on", "--config.file="+stage.PublicFile(t, "config.yml", "process_names: [{comm: [brief]}]"))
 		server.Scrape(t)
 		brief := renamed(t, "sh", "brief")
 		var used time.Duration
@@ -35,8 +37,8 @@ func TestTheCPUTimeOfProcessesBetweenTwoScrapesCounts(t *testing.T) {
 			used += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 		}
 		got := server.Scrape(t)
-		got.Expect(t, stage.Samples{named("num_procs", "brief"): 0})
-		counted := got[named("cpu_seconds_total", "brief", `mode="user"`)] + got[named("cpu_seconds_total", "brief", `mode="system"`)]
+		got.ExpectNone(t, named("num_procs", "brief"), named("num_procs", "(other)"))
+		counted := got[named("cpu_seconds_total", "(other)", `mode="user"`)] + got[named("cpu_seconds_total", "(other)", `mode="system"`)]
 		if ratio := counted / used.Seconds(); ratio < 0.8 || ratio > 1.2 {
 			t.Errorf("%v s were counted, and the kernel says %v", counted, used)
 		}
@@ -91,6 +93,44 @@ func TestGroupsHaveWhatThePrivilegeGives(t *testing.T) {
 		got.Expect(t, stage.Samples{named("num_procs", "half \uFFFD"): 1})
 		if got.ExpectNone(t, writes); got["namedprocess_scrape_partial_errors"] == 0 {
 			t.Error("no denial was counted")
+		}
+	})
+}
+
+func TestACommandLineOfProcessExporterGetsItsDefaults(t *testing.T) {
+	t.Parallel()
+	stage.NeedRoot(t)
+	onOwnNetwork(t, func(t *testing.T) {
+		config := stage.File(t, "config.yml", `process_names: [{name: db, comm: [dbd]}, {name: titled, cmdline: ['^ready-title']}]`)
+		stage.Spawn(t, stage.Exporter(t), "-config.path", config)
+		stage.Until(t, "port 9256 is open", func() bool {
+			conn, err := net.Dial("tcp", "127.0.0.1:9256")
+			return err == nil && conn.Close() == nil
+		})
+		server := &stage.Server{URL: "http://127.0.0.1:9256"}
+		ready := filepath.Join(t.TempDir(), "pid")
+		late := stage.Spawn(t, stage.Tool(t, "perl"), "-e", `$SIG{USR1} = sub { $0 = "ready-title" }; sleep 2; open F, ">", shift; print F $$; close F; sleep 900 while 1`, ready)
+		stage.AwaitPidfile(t, ready)
+		server.Scrape(t).Expect(t, stage.Samples{named("num_procs", "db"): 0, named("num_procs", "titled"): 0})
+		stage.Must(t, unix.Kill(late, unix.SIGUSR1))
+		got := server.Await(t, stage.Samples{named("num_procs", "titled"): 1, named("threads_wchan", "titled", `wchan="hrtimer_nanosleep"`): 1})
+		if got[named("memory_bytes", "titled", `memtype="proportionalResident"`)] == 0 {
+			t.Error("there is no proportional memory")
+		}
+	})
+}
+
+func TestADeniedFigureIsNamedOnce(t *testing.T) {
+	t.Parallel()
+	stage.NeedRoot(t)
+	isolated(t, func(t *testing.T) {
+		stage.Start(t, stage.Role{Name: "foreign", Threads: 3})
+		server := stage.ServeAs(t, stage.AsInstalled, "-config.path", stage.PublicFile(t, "config.yml", groupsByName))
+		server.Scrape(t)
+		server.Scrape(t).Expect(t, stage.Samples{named("thread_io_bytes_total", "foreign", `iomode="write"`, `threadname="foreign"`): 0})
+		server.AwaitLog(t, "denies them: proportional memory (smaps). To get them, give the exporter CAP_SYS_PTRACE")
+		if n := strings.Count(server.Log(), "denies them"); n != 1 {
+			t.Errorf("the log has %d such warnings", n)
 		}
 	})
 }

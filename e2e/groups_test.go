@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"maps"
 	"runtime"
 	"strings"
 	"testing"
@@ -41,4 +42,41 @@ func TestGroupsOnThisSystem(t *testing.T) {
 		server.Await(t, stage.Samples{named("num_procs", "q-mail"): 1})
 		root.Children[0].End()
 	})
+}
+
+func TestOneScrapeOfGroupsCanBePrinted(t *testing.T) {
+	privately(t, func(t *testing.T) {
+		stage.Start(t, stage.Role{Name: "grouped", Args: []string{"--queue=mail"}})
+		config := stage.File(t, "config.yml", `process_names: [{name: found, comm: [grouped]}, {name: missing, comm: [missing]}]`)
+		for line, want := range map[string]stage.Samples{
+			"census --format=prom --groups.threads=true --config.file=CONFIG":                  {named("num_procs", "found"): 1, named("num_procs", "missing"): 0},
+			"-config.path CONFIG -once-to-stdout-delay 1ms -remove-empty-groups":               {named("num_procs", "found"): 1},
+			"-procnames grouped,missing -once-to-stdout-delay=1ms -recheck-with-time-limit=1m": {named("num_procs", "grouped"): 1, named("num_procs", "missing"): 0},
+			"serve -namemapping grouped,=(.*) -once-to-stdout-delay=1ms -man=false":            {named("num_procs", "grouped:mail"): 1},
+		} {
+			args := strings.Fields(line)
+			for i := range args {
+				args[i] = strings.Replace(args[i], "CONFIG", config, 1)
+			}
+			got := stage.ParseSamples(t, cli(t, args...).exits(t, 0))
+			maps.DeleteFunc(got, func(series string, _ float64) bool { return !strings.Contains(series, "num_procs") })
+			if !maps.Equal(got, want) {
+				t.Errorf("%s gives %v, want %v", line, got, want)
+			}
+		}
+	})
+}
+
+func TestABadCommandLineOfProcessExporterIsRefused(t *testing.T) {
+	t.Parallel()
+	for line, want := range map[string]string{
+		"-config.path":                "needs an argument",
+		"-procnames a -typo":          "not defined: -typo",
+		"-threads=maybe":              "-threads",
+		"-config.path a -procnames b": "cannot be used with",
+		"-namemapping a":              "pairs of a name and a pattern",
+		"-namemapping a,(":            "missing closing )",
+	} {
+		cli(t, strings.Fields(line)...).refuses(t, 2, want)
+	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/alecthomas/kingpin/v2"
 
 	"github.com/proctreeexporter/proctree_exporter/internal/config"
+	"github.com/proctreeexporter/proctree_exporter/internal/lineage/namedgroups"
 )
 
 // peerFlags has the flags that only the peer has, and the flag of serve that each one sets. The peer's rechecks set
@@ -39,8 +40,8 @@ var peerFlags = map[string]struct {
 	"man":                     {"help", true},
 }
 
-// peerDefaults are the peer's defaults that differ from those of serve.
-var peerDefaults = map[string]string{"web.listen-address": ":9256", "groups.threads": "true", "groups.smaps": "true"}
+// peerDefaults are the peer's defaults that differ from those of serve. It has wait channels even with -threads=false.
+var peerDefaults = map[string]string{"web.listen-address": ":9256", "groups.threads": "true", "groups.smaps": "true", "wait-channels": "true"}
 
 // parse is app.Parse for our own command line, or for the peer's.
 func parse(app *kingpin.Application, args []string, stderr io.Writer) (command string, err error) {
@@ -147,7 +148,8 @@ type peerOptions struct {
 	printAfter time.Duration
 }
 
-func (p *peerOptions) addFlags(serve *kingpin.CmdClause) {
+func (p *peerOptions) addFlags(serve *kingpin.CmdClause, groups *namedgroups.Options) {
+	serve.Flag("wait-channels", "").Hidden().BoolVar(&groups.WaitChannels)
 	bind(serve.Flag("procnames", "").Hidden(), &p.names, parseProcNames)
 	bind(serve.Flag("namemapping", "").Hidden(), &p.mappings, parseNameMapping)
 	bind(serve.Flag("once-to-stdout-delay", "").Hidden(), &p.printAfter, time.ParseDuration)

@@ -67,7 +67,7 @@ func addServe(app *kingpin.Application, shared *monitor.Options) command {
 	choose(cmd.Flag("census.events", "How to see exits between censuses: auto (the best way that works), on (BPF, or fail) or off.").
 		Default(string(monitor.EventsAuto)), &s.events, monitor.EventsAuto, monitor.EventsOn, monitor.EventsOff)
 	addGroupFlags(cmd, &s.groups)
-	s.peer.addFlags(cmd)
+	s.peer.addFlags(cmd, &s.groups)
 	cmd.Flag("privilege.drop", "Give up CAP_BPF once the BPF programs are loaded. Capabilities with no use are always given up (Linux).").
 		Default("true").BoolVar(&s.privilege.DropBPF)
 	bind(cmd.Flag("privilege.uid", "When started as root, become this user and group once the BPF programs are loaded (Linux).").

@@ -78,7 +78,7 @@ func (g *Grouper) isNew(m *member) bool { return m.record.Started().After(g.sinc
 
 // extras returns the costly figures that are asked for.
 func (o *Options) extras() (figures snapshot.Figure) {
-	if o.Threads {
+	if o.Threads || o.WaitChannels {
 		figures |= snapshot.FigureThreadList
 	}
 	if o.Smaps {

@@ -59,7 +59,7 @@ func (g *group) spend(spent *Spent, known snapshot.Figure) {
 }
 
 // hold adds the gauges of one process.
-func (g *group) hold(p *snapshot.Process, m *member) {
+func (g *group) hold(p *snapshot.Process, m *member, byThreadName bool) {
 	g.Processes++
 	if started := m.record.Started(); !started.IsZero() {
 		g.Oldest = records.Earlier(g.Oldest, started)
@@ -87,7 +87,7 @@ func (g *group) hold(p *snapshot.Process, m *member) {
 		g.ProportionalSwappedBytes += m.costly.proportionalSwapped
 	}
 	if m.known.Has(snapshot.FigureThreadList) {
-		g.holdThreads(m.costly.threads)
+		g.holdThreads(m.costly.threads, byThreadName)
 	}
 }
 

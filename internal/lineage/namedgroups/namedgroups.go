@@ -25,8 +25,8 @@ type Host interface {
 type Options struct {
 	// Children puts a process that no item matches in the group of its parent.
 	Children bool
-	// Threads and Smaps ask for the costly figures.
-	Threads, Smaps bool
+	// Threads and Smaps ask for the costly figures. WaitChannels asks for that part of Threads alone.
+	Threads, WaitChannels, Smaps bool
 	// RemoveEmpty removes a group as soon as it has no process.
 	RemoveEmpty bool
 	// Max is how many groups there can be, besides "(other)". Groups with a fixed name always have room.
@@ -130,7 +130,7 @@ func (g *Grouper) Update(ctx context.Context, c *records.Census, owners *owner.O
 			m.parent = g.listed[c.Parent(row)]
 		}
 		if m.group != nil {
-			m.group.hold(&c.Processes[row], m)
+			m.group.hold(&c.Processes[row], m, g.opts.Threads)
 		}
 	}
 	return &Result{Groups: g.groups.finish(c.Time, allNamed), Errors: g.errors}

@@ -22,7 +22,7 @@ type Threads struct {
 func (g *Grouper) countThreads(m *member, threads []snapshot.Thread) {
 	lastList := m.costly.threads
 	m.costly.threads = threads
-	if len(threads) < 2 {
+	if len(threads) < 2 || !g.opts.Threads {
 		return
 	}
 	before := map[int]*snapshot.Thread{}
@@ -55,7 +55,7 @@ func (g *Grouper) countThreads(m *member, threads []snapshot.Thread) {
 }
 
 // holdThreads adds the threads of one process to the gauges.
-func (g *group) holdThreads(threads []snapshot.Thread) {
+func (g *group) holdThreads(threads []snapshot.Thread, byName bool) {
 	if g.WaitChannels == nil {
 		g.WaitChannels = map[string]int{}
 	}
@@ -63,7 +63,7 @@ func (g *group) holdThreads(threads []snapshot.Thread) {
 		if channel := threads[i].WaitChannel; channel != "" {
 			g.WaitChannels[summary.Label(channel)]++
 		}
-		if len(threads) > 1 {
+		if byName && len(threads) > 1 {
 			name := g.threadName(threads[i].Name)
 			sum := g.Threads[name]
 			sum.Count++
