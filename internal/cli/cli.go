@@ -51,7 +51,7 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 
 	args, toRun = splitOffCommand(app, args)
 	fitHelp(app, args)
-	name, err := app.Parse(args)
+	name, err := parse(app, args, stderr)
 	code := exitMisuse
 	if err != nil {
 		err = fmt.Errorf("%w; try --help", err)

@@ -4,6 +4,7 @@ package namedgroups
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/proctreeexporter/proctree_exporter/internal/config"
@@ -24,10 +25,14 @@ type Host interface {
 type Options struct {
 	// Children puts a process that no item matches in the group of its parent.
 	Children bool
-	// Threads and Smaps ask for the costly figures.
-	Threads, Smaps bool
-	// Max is how many groups there can be, besides "(other)".
+	// Threads and Smaps ask for the costly figures. WaitChannels asks for that part of Threads alone.
+	Threads, WaitChannels, Smaps bool
+	// RemoveEmpty removes a group as soon as it has no process.
+	RemoveEmpty bool
+	// Max is how many groups there can be, besides "(other)". Groups with a fixed name always have room.
 	Max int
+	// Batch, if set, is how many processes have their figures read at one time, which bounds the memory of a census.
+	Batch int
 }
 
 // Defaults are the Options of an exporter with no flags.
@@ -54,8 +59,6 @@ type Grouper struct {
 	debts   []debt
 	groups  registry
 	errors  Errors
-	// lastDue is how many members the last census read.
-	lastDue int
 }
 
 // member is what this package keeps of any process, whether it is in a group or not.
@@ -79,7 +82,7 @@ func (g *Grouper) Configure(items []config.Group) {
 	case config.SameGroups(items, g.items):
 		return
 	case len(items) == 0 || len(g.items) == 0:
-		*g = Grouper{traits: g.traits, host: g.host, opts: g.opts, unlisted: map[*records.Record]*member{}, groups: newRegistry(g.opts.Max)}
+		*g = Grouper{traits: g.traits, host: g.host, opts: g.opts, unlisted: map[*records.Record]*member{}, groups: newRegistry(g.opts)}
 	}
 	g.items, g.since = items, g.latest
 	for _, m := range g.listed {
@@ -88,7 +91,7 @@ func (g *Grouper) Configure(items []config.Group) {
 	for _, m := range g.unlisted {
 		m.naming = naming{}
 	}
-	g.groups.markAllOld()
+	g.groups.configure(g.fixedNames())
 }
 
 // Result is the groups after one census. It never changes.
@@ -101,6 +104,8 @@ type Result struct {
 type Errors struct {
 	// Failed is for a reason that may pass, and Denied for lack of privilege.
 	Failed, Denied uint64
+	// DeniedFigures holds each figure that some read was denied.
+	DeniedFigures snapshot.Figure
 }
 
 // Update takes the next census. It returns nil if there are no items.
@@ -125,7 +130,7 @@ func (g *Grouper) Update(ctx context.Context, c *records.Census, owners *owner.O
 			m.parent = g.listed[c.Parent(row)]
 		}
 		if m.group != nil {
-			m.group.hold(&c.Processes[row], m)
+			m.group.hold(&c.Processes[row], m, g.opts.Threads)
 		}
 	}
 	return &Result{Groups: g.groups.finish(c.Time, allNamed), Errors: g.errors}
@@ -133,7 +138,7 @@ func (g *Grouper) Update(ctx context.Context, c *records.Census, owners *owner.O
 
 // pairMembers gives each row its member, in one pass over two lists that are sorted by pid.
 func (g *Grouper) pairMembers(c *records.Census) {
-	old, members := g.listed, g.spare[:0]
+	old, members := g.listed, slices.Grow(g.spare[:0], len(c.Records))
 	for row, r := range c.Records {
 		var m *member
 		for ; len(old) > 0 && old[0].record.Identity().PID <= r.Identity().PID; old = old[1:] {

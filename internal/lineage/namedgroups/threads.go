@@ -20,15 +20,13 @@ type Threads struct {
 
 // countThreads adds to a member's group what each of its threads has spent since the last reading.
 func (g *Grouper) countThreads(m *member, threads []snapshot.Thread) {
-	if len(threads) < 2 {
+	lastList := m.costly.threads
+	m.costly.threads = threads
+	if len(threads) < 2 || !g.opts.Threads {
 		return
 	}
-	var lastList []snapshot.Thread
-	if m.last.Extras != nil {
-		lastList = m.last.ThreadList
-	}
 	before := map[int]*snapshot.Thread{}
-	for _, list := range [][]snapshot.Thread{m.missedThreads, lastList} {
+	for _, list := range [][]snapshot.Thread{m.costly.missedThreads, lastList} {
 		for i := range list {
 			before[list[i].ID] = &list[i]
 		}
@@ -48,16 +46,16 @@ func (g *Grouper) countThreads(m *member, threads []snapshot.Thread) {
 		m.group.Threads[name] = sum
 	}
 	// While threads end, the kernel's list can skip a live thread. That thread must not count from 0 when it is listed again.
-	m.missedThreads = nil
+	m.costly.missedThreads = nil
 	for _, thread := range lastList {
 		if before[thread.ID] != nil {
-			m.missedThreads = append(m.missedThreads, thread)
+			m.costly.missedThreads = append(m.costly.missedThreads, thread)
 		}
 	}
 }
 
 // holdThreads adds the threads of one process to the gauges.
-func (g *group) holdThreads(threads []snapshot.Thread) {
+func (g *group) holdThreads(threads []snapshot.Thread, byName bool) {
 	if g.WaitChannels == nil {
 		g.WaitChannels = map[string]int{}
 	}
@@ -65,7 +63,7 @@ func (g *group) holdThreads(threads []snapshot.Thread) {
 		if channel := threads[i].WaitChannel; channel != "" {
 			g.WaitChannels[summary.Label(channel)]++
 		}
-		if len(threads) > 1 {
+		if byName && len(threads) > 1 {
 			name := g.threadName(threads[i].Name)
 			sum := g.Threads[name]
 			sum.Count++
