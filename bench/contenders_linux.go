@@ -57,7 +57,8 @@ type contender struct {
 	remembers bool
 }
 
-// cost is the mean CPU time of a pass, user and system together, and the peak resident memory.
+// cost is the mean CPU time of a pass, user and system together, and the peak resident memory. The pass of a server
+// is one whole scrape, with its own go_* and process_* metrics and its garbage collection. The peak includes the start.
 type cost struct {
 	cpu time.Duration
 	rss float64 // MiB

@@ -16,6 +16,10 @@ const maxRowAge = 5 * time.Minute
 
 // keptRows is the last census, with the marks that show whether each row is still valid. A process whose CPU clock has not
 // changed has not run. So the process has not exited, called exec, or changed its own attributes.
+//
+// The clock has two gaps. It moves only when a woken process leaves its CPU, or at its first tick there. And a virtual machine
+// that waits for its CPUs can count a run as no time: on an overloaded KVM guest, the clock missed 28 of 116,868 signals to
+// stop or continue, and none of 58,434 exits. maxRowAge bounds that error.
 type keptRows struct {
 	mu    sync.Mutex
 	units linuxUnits
