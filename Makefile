@@ -41,6 +41,7 @@ fuzz:
 bench: build
 	$(GO) run ./bench
 	scripts/bench-events
+	CGO_ENABLED=0 $(GO) test -run "^$$" -bench BenchmarkRun -benchtime 1000x ./e2e
 
 demo:
 	scripts/demo

@@ -3,6 +3,7 @@ package lineage
 import (
 	"context"
 	"fmt"
+	"hash/crc32"
 	"maps"
 	"math/rand/v2"
 	"reflect"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/proctreeexporter/proctree_exporter/internal/host/events"
+	"github.com/proctreeexporter/proctree_exporter/internal/lineage/orphan"
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage/watch"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/system"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
@@ -76,12 +78,27 @@ func TestFailedReadsChangeNoConclusion(t *testing.T) {
 func TestFailedReadsOfNewProcessesRaiseNoAlarm(t *testing.T) {
 	for seed := range uint64(200) {
 		good, bad := newRun(t, seed, "init"), newRun(t, seed, "init")
-		faults, last := rand.New(rand.NewPCG(seed, 3)), map[string]string{}
+		last, reads := map[string]string{}, map[string]int{}
+		// unseen has the pids that the pid file has named only while it could not be read. Such a process is a former
+		// root in the good world alone, as it would be if there had been no scrape at that time.
+		unseen := map[int]bool{}
 		for round := range 30 {
 			good.playWithDetails(5)
 			bad.playWithDetails(5)
-			bad.fails = func() bool { return faults.IntN(3) == 0 }
+			bad.fails = func() bool { // the order of the reads, which varies, must not matter
+				reads[bad.reading]++
+				fails := crc32.ChecksumIEEE(fmt.Append(nil, seed, bad.reading, reads[bad.reading]))%3 == 0
+				if file, isPidfile := bad.pidfiles[bad.reading]; isPidfile {
+					soFar, named := unseen[file.PID]
+					unseen[file.PID] = fails && (soFar || !named)
+				}
+				return fails
+			}
 			got, want := bad.census(), good.census()
+			got.Orphans = slices.DeleteFunc(got.Orphans, func(o orphan.Tree) bool {
+				pid := got.Census.Processes[o.Root].PID
+				return unseen[pid] && pid != bad.pidfiles["/run/t.pid"].PID
+			})
 			now, right := conclusions(got), conclusions(want)
 			for subject, answer := range now {
 				// An answer may be late, and a leak may be missed for now. An alarm must be right.

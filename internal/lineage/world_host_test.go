@@ -4,6 +4,7 @@ import (
 	"context"
 	"io/fs"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -24,7 +25,7 @@ func (w *world) InspectUpTo(ctx context.Context, ids []snapshot.Identity, want s
 			}
 		}
 		switch p := w.procs[id.PID]; {
-		case w.timesOut(ctx):
+		case w.timesOut(ctx, id.String()):
 			details[i].Reason = snapshot.ReasonTimeout
 		case p == nil || p.Identity() != id:
 			details[i].Gone = true
@@ -59,7 +60,7 @@ func (w *world) Resources(ctx context.Context, ids []snapshot.Identity, extras s
 			w.betweenReads()
 		}
 		switch p, r := w.procs[id.PID], &all[i]; {
-		case w.timesOut(ctx):
+		case w.timesOut(ctx, id.String()):
 			r.Reason = snapshot.ReasonTimeout
 		case p == nil || p.Identity() != id:
 			r.Gone = true
@@ -75,13 +76,14 @@ func (w *world) Resources(ctx context.Context, ids []snapshot.Identity, extras s
 	return all
 }
 
-func (w *world) timesOut(ctx context.Context) bool {
+func (w *world) timesOut(ctx context.Context, subject string) bool {
+	w.reading = subject
 	return ctx.Err() != nil || w.fails != nil && w.fails()
 }
 
 func (w *world) Probe(ctx context.Context, pid int, expect snapshot.Identity) (snapshot.Result, error) {
 	switch p := w.procs[pid]; {
-	case w.timesOut(ctx):
+	case w.timesOut(ctx, strconv.Itoa(pid)):
 		return snapshot.Result{Verdict: snapshot.VerdictUnverifiable, Reason: snapshot.ReasonTimeout}, nil
 	case p != nil && p.hidden:
 		return snapshot.Result{Verdict: snapshot.VerdictUnverifiable, Reason: snapshot.ReasonDenied}, nil
@@ -98,7 +100,7 @@ func (p *proc) writePidfile() *proc {
 }
 
 func (w *world) Pidfile(ctx context.Context, path string) (pidfile.File, error) {
-	if w.timesOut(ctx) {
+	if w.timesOut(ctx, path) {
 		return pidfile.File{}, context.DeadlineExceeded
 	}
 	file, exists := w.pidfiles[path]
@@ -111,7 +113,7 @@ func (w *world) Pidfile(ctx context.Context, path string) (pidfile.File, error) 
 func (w *world) Job(ctx context.Context, name string) ([]int, error) { return w.Cgroup(ctx, name) }
 
 func (w *world) Cgroup(ctx context.Context, path string) ([]int, error) {
-	if w.timesOut(ctx) {
+	if w.timesOut(ctx, path) {
 		return nil, context.DeadlineExceeded
 	}
 	if err := w.failures[path]; err != nil {
@@ -167,7 +169,7 @@ func (w *world) CgroupRefusals() []owner.CgroupRefusal {
 }
 
 func (w *world) Frozen(ctx context.Context) ([]int, error) {
-	if w.timesOut(ctx) {
+	if w.timesOut(ctx, "frozen") {
 		return nil, context.DeadlineExceeded
 	}
 	return slices.Clone(w.frozen), nil

@@ -55,6 +55,8 @@ type world struct {
 	followed map[snapshot.Identity]bool
 	// fails, if set, decides for each read whether it times out.
 	fails func() bool
+	// reading names the process or the path of that read.
+	reading string
 	// betweenReads, if set, runs before the resources of each process are read.
 	betweenReads func()
 	reads        map[snapshot.Field][]int // the pids that each detail was read of
