@@ -46,14 +46,19 @@ func expectKept(t *testing.T, what string, atLeast int, old, now []string) {
 
 func TestReleasedFlags(t *testing.T) {
 	flag := regexp.MustCompile(`(?m)^ +(?:-\w, )?(--\S+)`)
-	flagsIn := func(r cliResult) (flags []string) {
-		for _, match := range flag.FindAllStringSubmatch(r.exits(t, 0), -1) {
-			flags = append(flags, match[1]) // with its default
+	flagsIn := func(help string) (flags []string) {
+		for _, match := range flag.FindAllStringSubmatch(help, -1) {
+			if !strings.HasPrefix(match[1], "--help") { // a line of the description of --help can begin with one
+				flags = append(flags, match[1]) // with its default
+			}
 		}
 		return flags
 	}
+	// Every command accepts the shared flags, but its help shows only those that it uses.
+	shared, _, _ := strings.Cut(cli(t, "--help").exits(t, 0), "Commands:")
 	for _, command := range []string{"serve", "census", "probe", "check-config"} {
-		expectKept(t, command, 8, flagsIn(cliResultOf(t, released("help", command))), flagsIn(cli(t, "help", command)))
+		before := cliResultOf(t, released("help", command)).exits(t, 0)
+		expectKept(t, command, 8, flagsIn(before), flagsIn(shared+cli(t, "help", command).exits(t, 0)))
 	}
 }
 
