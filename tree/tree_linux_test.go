@@ -141,7 +141,7 @@ func TestTheCommandHasTheAttributesThatItWouldHaveAlone(t *testing.T) {
 	privately(t, func(t *testing.T) {
 		stage.NeedRoot(t)
 		const show = `read -r pid _ _ _ group session _ </proc/self/stat; echo "$((group == pid)) $((session == pid)) $((group == 1))" "$0" $(id -u); ls /proc/$$/fd
-			grep -E 'Sig(Ign|Blk)|CapEff' /proc/$$/status; ulimit -n`
+			grep -E 'Sig(Ign|Blk)|CapEff' /proc/self/status; ulimit -n`
 		for _, attr := range []*syscall.SysProcAttr{nil, {Setpgid: true}, {Setsid: true}, {Credential: &syscall.Credential{Uid: 7, Gid: 7}}} {
 			var outputs [2]bytes.Buffer
 			command := func(i int) *exec.Cmd {
