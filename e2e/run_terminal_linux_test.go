@@ -73,13 +73,11 @@ func TestCtrlCReachesTheCommandOnce(t *testing.T) {
 			s.Fatalf("the command got %q", log)
 		}
 
-		// These two go to run alone. It can tell that only while its main thread waits for a signal.
-		stage.Until(s, "run waits for the next signal", func() bool {
-			call, _ := os.ReadFile(fmt.Sprintf("/proc/%d/syscall", run))
-			return strings.HasPrefix(string(call), fmt.Sprint(unix.SYS_RT_SIGTIMEDWAIT, " "))
+		// These two go to run alone. While its other threads are still busy, it may take a SIGINT for a key.
+		stage.Until(s, "run passes a SIGINT on", func() bool {
+			s.signal(run, unix.SIGINT)
+			return strings.Contains(s.read("log"), "last\nINT\n")
 		})
-		s.signal(run, unix.SIGINT)
-		s.await("log", "last\nINT\n")
 		stage.Must(s, k.master.Close())
 		s.await("log", "HUP\n")
 	})

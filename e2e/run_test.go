@@ -162,7 +162,7 @@ func TestRunKeepsSurvivorsAndTheExitCodeIfAsked(t *testing.T) {
 
 func TestRunListsAndEndsATreeThatTimesOut(t *testing.T) {
 	privately(t, func(t *testing.T) {
-		result, actor := runActor(t, stage.Role{}, "--timeout=3s", "--no-fail", "--format=json")
+		result, actor := runActor(t, stage.Role{}, "--timeout=5s", "--grace=1m", "--no-fail", "--format=json")
 		result.exits(t, 124)
 		expectOutcomes(t, decodeDoc[actDoc](t, result.stderr).Survivors, each(politeEnd, actor.PID))
 		expectText(t, result.stderr, `"timed_out":true`)

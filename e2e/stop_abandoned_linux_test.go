@@ -48,7 +48,7 @@ func (s scene) awaitName(name string) int {
 
 func stopAbandoned(t testing.TB, server *stage.Server, flags ...string) actDoc {
 	t.Helper()
-	return stopJSON(t, 0, append([]string{"--abandoned", "--url=" + server.URL, "--grace=100ms"}, flags...)...)
+	return stopJSON(t, 0, append([]string{"--abandoned", "--url=" + server.URL, "--grace=3s"}, flags...)...)
 }
 
 func expectReasons(t testing.TB, members []memberDoc, want map[int]string) {

@@ -43,8 +43,8 @@ func TestATreeBySelector(t *testing.T) {
 		server.Scrape(t).Expect(t, treeIs("t", "alive", 3))
 
 		root.Children[0].Kill()
-		samples := server.Await(t, treeIs("t", "alive", 2))
-		samples.Expect(t, stage.Samples{`tree_orphan_processes{tree="t"}`: 1, orphanGroup("abandoned", "grandchild"): 1})
+		samples := server.Await(t, stage.Samples{`tree_orphan_processes{tree="t"}`: 1, orphanGroup("abandoned", "grandchild"): 1})
+		samples.Expect(t, treeIs("t", "alive", 2))
 		root.End()
 		server.Scrape(t).Expect(t, treeIs("t", "orphaned", 1))
 		grandchild.End()
