@@ -80,6 +80,42 @@ func TestTheIOOfAReapedChildCountsOnce(t *testing.T) {
 	}
 }
 
+func TestAGroupShowsTheMemoryThatAnIdleProcessHasLost(t *testing.T) {
+	t.Parallel()
+	stage.NeedRoot(t)
+	const mapAndSleep = `
+import mmap, os, signal, sys
+pages = mmap.mmap(os.open(sys.argv[1], os.O_RDWR), 0)
+pages[::mmap.PAGESIZE]
+open(sys.argv[1] + ".pid", "w").write(str(os.getpid()))
+signal.pause()`
+	for _, source := range []string{"procfs", "bpf"} {
+		t.Run(source, func(t *testing.T) {
+			t.Parallel()
+			isolated(t, func(t *testing.T) {
+				// A test must not make the whole machine short of memory. So it cuts a mapped file, and does the counting itself.
+				vmstat, mapped := stage.PublicFile(t, "vmstat", "pgsteal_file 0\n"), stage.File(t, "mapped", strings.Repeat("x", 64<<20))
+				stage.Must(t, unix.Mount(vmstat, "/proc/vmstat", "", unix.MS_BIND, ""))
+				stage.Spawn(t, renamed(t, "/usr/bin/python3", "idle"), "-c", mapAndSleep, mapped)
+				stage.AwaitState(t, stage.AwaitPidfile(t, mapped+".pid"), 'S')
+				server := stage.Serve(t, "--census.source="+source, "--groups.smaps", configFlag(t, groupsByName))
+				expect := func(hasFile bool) {
+					got := server.Scrape(t)
+					for _, kind := range []string{"resident", "proportionalResident"} {
+						if bytes := got[named("memory_bytes", "idle", `memtype="`+kind+`"`)]; bytes == 0 || (bytes > 60<<20) != hasFile {
+							t.Errorf("%s is %v bytes. Has the file: %v", kind, bytes, hasFile)
+						}
+					}
+				}
+				expect(true)
+				stage.Must(t, os.Truncate(mapped, 0))
+				stage.Must(t, os.WriteFile(vmstat, []byte("pgsteal_file 16384\n"), 0o644))
+				expect(false)
+			})
+		})
+	}
+}
+
 func TestGroupsHaveWhatThePrivilegeGives(t *testing.T) {
 	t.Parallel()
 	stage.NeedRoot(t)

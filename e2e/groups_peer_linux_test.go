@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -80,6 +81,7 @@ while signal.sigwait([signal.SIGUSR1]):
 
 // usePrivateCopies mounts a copy over each program and over its libraries. Proportional memory divides a page of a
 // file among all processes of the machine that map it. No process outside this namespace maps a copy.
+// The copies are in a tmpfs, because the kernel may take back the pages of a file on disk between two scrapes.
 func usePrivateCopies(t *testing.T, programs ...string) {
 	stage.Must(t, os.Setenv("LC_ALL", "C")) // any other locale is a mapped file too
 	var files []string
@@ -91,10 +93,13 @@ func usePrivateCopies(t *testing.T, programs ...string) {
 		files = append(files, regexp.MustCompile(`/\S+`).FindAllString(string(libraries), -1)...)
 	}
 	slices.Sort(files)
-	for _, file := range slices.Compact(files) {
+	copies := t.TempDir()
+	stage.Must(t, unix.Mount("copies", copies, "tmpfs", 0, ""))
+	t.Cleanup(func() { stage.Must(t, unix.Unmount(copies, unix.MNT_DETACH)) })
+	for i, file := range slices.Compact(files) {
 		content, err := os.ReadFile(file)
 		stage.Must(t, err)
-		private := filepath.Join(t.TempDir(), "copy")
+		private := filepath.Join(copies, strconv.Itoa(i))
 		stage.Must(t, os.WriteFile(private, content, 0o755))
 		stage.Must(t, unix.Mount(private, file, "", unix.MS_BIND, ""))
 	}

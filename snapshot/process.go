@@ -55,7 +55,7 @@ type Process struct {
 	// DirectoryDeleted says that its working directory no longer exists.
 	DirectoryDeleted bool
 	// Rested says that the process has not run since the Reader's last census. Rested is false at least once every 5
-	// minutes. Reused says that the row was therefore copied from an earlier census. Both need [Options.ReuseRows].
+	// minutes. Reused says that the row was copied from an earlier census. Both need [Options.ReuseRows].
 	Rested, Reused bool
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 	"unsafe"
@@ -24,6 +25,8 @@ type keptRows struct {
 	mu    sync.Mutex
 	units linuxUnits
 	taken time.Time
+	// reclaims is the result of reclaimCounters, taken before the rows were read.
+	reclaims string
 	// rows has the row for each mark. It is zero for a process that was omitted.
 	marks []mark
 	rows  []Process
@@ -64,14 +67,26 @@ func hasSteadyClock() bool {
 	return !slices.Contains([]string{"hpet\n", "acpi_pm\n", "pit\n", "jiffies\n", "refined-jiffies\n"}, string(name))
 }
 
+// reclaimCounters returns the lines of vmstat that change when the kernel takes memory back, which it also takes from a
+// process that does not run.
+func (s *procfs) reclaimCounters() (lines string) {
+	vmstat, _ := os.ReadFile(s.root + "/vmstat")
+	for line := range strings.Lines(string(vmstat)) {
+		if strings.HasPrefix(line, "pgscan_") || strings.HasPrefix(line, "pgsteal_") || strings.Contains(line, "swpout ") {
+			lines += line
+		}
+	}
+	return lines
+}
+
 // readChangedRows is like readRows, but reads only the rows that may have changed. The caller must hold s.kept.mu.
 func (s *procfs) readChangedRows(ctx context.Context, m procMount, entries []entry) ([]Process, error) {
-	kept, now := s.kept, time.Now()
+	kept, now, reclaims := s.kept, time.Now(), s.reclaimCounters()
 	stepped := kept.units != m.linuxUnits // the wall clock was set, which changes every StartTime
 	if stepped || !hasSteadyClock() {
 		kept.marks = nil
 	}
-	marks, rows := make([]mark, len(entries)), make([]Process, len(entries))
+	marks, rows, rested := make([]mark, len(entries)), make([]Process, len(entries)), make([]bool, len(entries))
 	var due []int
 	old := 0
 	for i, e := range entries {
@@ -79,9 +94,10 @@ func (s *procfs) readChangedRows(ctx context.Context, m procMount, entries []ent
 		for old < len(kept.marks) && kept.marks[old].pid < e.pid {
 			old++
 		}
-		if old < len(kept.marks) && kept.marks[old] == marks[i] && marks[i].clock != 0 && mayRest(&kept.rows[old], kept.taken, now) {
+		rested[i] = old < len(kept.marks) && kept.marks[old] == marks[i] && marks[i].clock != 0 && mayRest(&kept.rows[old], kept.taken, now)
+		if rested[i] && reclaims == kept.reclaims {
 			rows[i] = kept.rows[old]
-			rows[i].Rested, rows[i].Reused = true, true
+			rows[i].Reused = true
 		} else {
 			due = append(due, i)
 		}
@@ -92,7 +108,11 @@ func (s *procfs) readChangedRows(ctx context.Context, m procMount, entries []ent
 	if err := s.readInto(ctx, m, entries, kept.mayHaveLostParent(marks, rows), rows); err != nil {
 		return nil, err
 	}
-	kept.units, kept.taken, kept.marks, kept.rows = m.linuxUnits, now, marks, append(kept.rows[:0], rows...)
+	for i := range rows {
+		rows[i].Rested = rested[i]
+	}
+	kept.units, kept.taken, kept.reclaims = m.linuxUnits, now, reclaims
+	kept.marks, kept.rows = marks, append(kept.rows[:0], rows...)
 	return rows, nil
 }
 

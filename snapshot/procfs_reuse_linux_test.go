@@ -84,12 +84,14 @@ func TestReusedRowsEqualAFullCensus(t *testing.T) {
 		random, reused := rand.New(rand.NewPCG(15, 0)), 0
 		// Each shell execs on SIGUSR1, and then reaps nothing. The middle one of the three can die alone.
 		const family = `trap 'exec sleep 901' USR1; sh -c 'sleep 900 & sleep 900 & wait' & sleep 900 & wait`
-		for round := range 150 {
+		// While the kernel reclaims memory, no row is reused, and the test needs more rounds.
+		for round := 0; round < 150 || reused < 1000 && round < 5000; round++ {
 			want, got := readers.stillCensus(t)
 			for i := range got {
 				if got[i].Reused {
-					got[i].Rested, got[i].Reused, reused = false, false, reused+1
+					reused++
 				}
+				got[i].Rested, got[i].Reused = false, false
 				if len(got) != len(want) || got[i] != want[i] {
 					t.Fatalf("round %d, with %d and %d rows:\nreusing %+v\nfull    %+v", round, len(got), len(want), got[i], want[min(i, len(want)-1)])
 				}

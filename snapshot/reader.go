@@ -31,9 +31,9 @@ type Options struct {
 	// [Details] is a path from the host's root.
 	CgroupRoot string
 	// ReuseRows lets the procfs source keep the row of a sleeping process that has not run since the last census, which
-	// costs far less than reading it. Every pid is still listed and checked, and its state and parent are exact. Values
-	// that can change while the process sleeps, such as ResidentBytes, can be 5 minutes old. The BPF source still reads
-	// every row, and only marks the rows of such processes as Rested.
+	// costs far less than reading it. Every pid is still listed and checked, and its state and parent are exact. After
+	// the kernel has reclaimed memory, every row is read. Any other change to a process that sleeps can take 5 minutes
+	// to show. The BPF source still reads every row, and only marks the rows of such processes as Rested.
 	ReuseRows bool
 }
 

@@ -87,7 +87,7 @@ func (o *Options) extras() (figures snapshot.Figure) {
 	return figures
 }
 
-// readMembers reads the processes that are in a group, unless the census shows that they have not run.
+// readMembers reads the processes that are in a group, unless the census shows that they have not run and have lost no memory.
 func (g *Grouper) readMembers(ctx context.Context, c *records.Census) {
 	var due []int32
 	for row, m := range g.listed {
@@ -97,10 +97,8 @@ func (g *Grouper) readMembers(ctx context.Context, c *records.Census) {
 			m.seen, m.current = 0, false
 		case !p.Known.Has(snapshot.FieldIdentity):
 			m.current = false
-		case !p.Rested || !m.current:
+		case !p.Rested || !m.current || p.ResidentBytes != m.resident:
 			due = append(due, int32(row))
-		case p.Known.Has(snapshot.FieldMemory):
-			m.resident = p.ResidentBytes
 		}
 	}
 	for batch := range slices.Chunk(due, cmp.Or(g.opts.Batch, len(due), 1)) {
