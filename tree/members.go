@@ -9,6 +9,7 @@ import (
 
 	"github.com/proctreeexporter/proctree_exporter/internal/control/contain"
 	"github.com/proctreeexporter/proctree_exporter/internal/control/teardown"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/fact"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/outcome"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
@@ -133,8 +134,8 @@ func resultOf(result *outcome.Stop) ([]Member, error) {
 func membersOf(found []outcome.Member) (members []Member) {
 	for _, f := range found {
 		m := Member{
-			Identity: f.Identity, PID: f.PID, PPID: orZero(f.PPID), Program: orZero(f.Program), CommandLine: f.Cmdline, Directory: f.Directory,
-			StartTime: orZero(f.Started), ResidentBytes: orZero(f.ResidentBytes), Ended: f.Outcome.Over(), Killed: f.Outcome == outcome.Killed,
+			Identity: f.Identity, PID: f.PID, PPID: fact.OrZero(f.PPID), Program: fact.OrZero(f.Program), CommandLine: f.Cmdline, Directory: f.Directory,
+			StartTime: fact.OrZero(f.Started), ResidentBytes: fact.OrZero(f.ResidentBytes), Ended: f.Outcome.Over(), Killed: f.Outcome == outcome.Killed,
 		}
 		for _, p := range f.Ports {
 			m.Ports = append(m.Ports, Port{Protocol: p.Protocol, Address: netip.AddrPortFrom(p.Address, p.Port)})
@@ -142,11 +143,4 @@ func membersOf(found []outcome.Member) (members []Member) {
 		members = append(members, m)
 	}
 	return members
-}
-
-func orZero[T any](known *T) (value T) {
-	if known != nil {
-		return *known
-	}
-	return value
 }

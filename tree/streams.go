@@ -10,6 +10,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/fact"
 )
 
 // streams stands between a command and the caller's readers and writers that are not files.
@@ -72,7 +74,7 @@ func (s *streams) finish(delay time.Duration) (err error) {
 	for _, o := range s.outputs {
 		err = cmp.Or(err, o.finish(deadline))
 	}
-	return cmp.Or(orZero(s.input.err.Load()), err)
+	return cmp.Or(fact.OrZero(s.input.err.Load()), err)
 }
 
 // hasPipes reports whether a started command has a pipe from StdoutPipe or the like. Start has closed one end of those.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime"
 
 	"github.com/alecthomas/kingpin/v2"
 
@@ -16,7 +15,7 @@ import (
 	"github.com/proctreeexporter/proctree_exporter/internal/monitor"
 	"github.com/proctreeexporter/proctree_exporter/internal/output/query"
 	"github.com/proctreeexporter/proctree_exporter/internal/output/report"
-	"github.com/proctreeexporter/proctree_exporter/snapshot"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/defaults"
 )
 
 type censusCommand struct {
@@ -91,7 +90,7 @@ func (c *censusCommand) check() (err error) {
 
 func (c *censusCommand) run(ctx context.Context, output *outfile.File, stderr io.Writer) error {
 	opts := *c.monitor
-	opts.Source = quickestToOpen(opts.Source)
+	opts.Source = defaults.QuickestToOpen(opts.Source)
 	if c.format == report.FormatProm {
 		opts.Groups = &c.groups
 		text, err := textfile(ctx, opts, stderr)
@@ -123,13 +122,4 @@ func (c *censusCommand) take(ctx context.Context, opts monitor.Options) (*report
 	}
 	q.Cmdline, q.NoOwners = q.Cmdline || c.format.IsCIM(), c.format.IsCIM()
 	return takeLocal(ctx, opts, q)
-}
-
-// quickestToOpen chooses the source for a command that reads only once. Loading the BPF programs takes as long as
-// reading several thousand processes from procfs.
-func quickestToOpen(asked snapshot.Source) snapshot.Source {
-	if asked == snapshot.SourceAuto && runtime.GOOS == "linux" {
-		return snapshot.SourceProcfs
-	}
-	return asked
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/proctreeexporter/proctree_exporter/internal/host/names"
 	"github.com/proctreeexporter/proctree_exporter/internal/output/query"
 	"github.com/proctreeexporter/proctree_exporter/internal/output/report"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/defaults"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
 
@@ -65,7 +66,7 @@ func (c *censusCommand) runSearch(ctx context.Context, output *outfile.File) (ex
 }
 
 func (c *censusCommand) searchLocally(ctx context.Context) (*report.Search, error) {
-	reader, err := snapshot.Open(snapshot.Options{Source: quickestToOpen(c.monitor.Source), ProcFS: c.monitor.ProcFS})
+	reader, err := snapshot.Open(snapshot.Options{Source: defaults.QuickestToOpen(c.monitor.Source), ProcFS: c.monitor.ProcFS})
 	if err != nil {
 		return nil, err
 	}

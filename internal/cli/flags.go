@@ -10,6 +10,7 @@ import (
 	"github.com/alecthomas/kingpin/v2"
 
 	"github.com/proctreeexporter/proctree_exporter/internal/monitor"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/defaults"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
 
@@ -19,7 +20,7 @@ func addSharedFlags(app *kingpin.Application) *monitor.Options {
 	app.Flag("config.file", "YAML file of watched trees and of orphans to ignore, or a folder of such files.").
 		PlaceHolder("FILE").StringVar(&o.ConfigFile)
 	app.Flag("path.procfs", "Where procfs is mounted (Linux).").
-		Default(monitor.DefaultProcFS).StringVar(&o.ProcFS)
+		Default(defaults.ProcFS).StringVar(&o.ProcFS)
 	app.Flag("path.cgroupfs", "Where the cgroup file systems are mounted (Linux).").
 		Default(monitor.DefaultCgroupFS).StringVar(&o.CgroupFS)
 	app.Flag("path.podlogs", "The kubelet's directory of pod logs, whose entries give pods their names (Linux).").
@@ -27,7 +28,7 @@ func addSharedFlags(app *kingpin.Application) *monitor.Options {
 	choose(app.Flag("census.source", "How to read processes: auto, or on Linux procfs or bpf.").
 		Default(string(snapshot.SourceAuto)), &o.Source, snapshot.SourceAuto, snapshot.SourceProcfs, snapshot.SourceBPF)
 	bind(app.Flag("census.timeout", "The longest that a census may take. A scrape's own time-out shortens it.").
-		Default(monitor.DefaultTimeout.String()), &o.Timeout, positiveDuration)
+		Default(defaults.Timeout.String()), &o.Timeout, positiveDuration)
 	bind(app.Flag("collector.max-names", "How many names a metric keeps before it folds the rest into (other).").
 		Default(strconv.Itoa(monitor.DefaultMaxNames)), &o.MaxNames, count)
 	return o

@@ -18,6 +18,7 @@ import (
 	"github.com/proctreeexporter/proctree_exporter/internal/output/eventlog"
 	"github.com/proctreeexporter/proctree_exporter/internal/output/query"
 	"github.com/proctreeexporter/proctree_exporter/internal/output/report"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/defaults"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
 
@@ -139,7 +140,7 @@ func pastTime(text string) (time.Time, error) {
 
 // localOrigin names this host and boot. It is empty if they cannot be read.
 func localOrigin(procFS string) report.Origin {
-	reader, err := snapshot.Open(snapshot.Options{Source: quickestToOpen(snapshot.SourceAuto), ProcFS: procFS})
+	reader, err := snapshot.Open(snapshot.Options{Source: defaults.QuickestToOpen(snapshot.SourceAuto), ProcFS: procFS})
 	if err != nil {
 		return report.Origin{}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/proctreeexporter/proctree_exporter/internal/monitor"
 	"github.com/proctreeexporter/proctree_exporter/internal/output/query"
 	"github.com/proctreeexporter/proctree_exporter/internal/output/report"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/defaults"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
 
@@ -70,12 +71,12 @@ func addProbe(app *kingpin.Application, shared *monitor.Options) command {
 }
 
 func probe(ctx context.Context, target query.Target, opts *monitor.Options) report.Probe {
-	reader, err := snapshot.Open(snapshot.Options{Source: quickestToOpen(snapshot.SourceAuto), ProcFS: opts.ProcFS})
+	reader, err := snapshot.Open(snapshot.Options{Source: defaults.QuickestToOpen(snapshot.SourceAuto), ProcFS: opts.ProcFS})
 	if err != nil {
 		return target.Unverifiable(err)
 	}
 	defer reader.Close()
-	target.ProcFS = cmp.Or(opts.ProcFS, monitor.DefaultProcFS)
+	target.ProcFS = cmp.Or(opts.ProcFS, defaults.ProcFS)
 	answer := target.Probe(ctx, reader, opts.Timeout)
 	answer.Origin = query.OriginOf(reader, opts.ProcFS)
 	return answer

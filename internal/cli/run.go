@@ -16,11 +16,10 @@ import (
 	"github.com/proctreeexporter/proctree_exporter/internal/control/runner"
 	"github.com/proctreeexporter/proctree_exporter/internal/monitor"
 	"github.com/proctreeexporter/proctree_exporter/internal/output/report"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/defaults"
 )
 
 const (
-	defaultGrace = "2s"
-
 	exitSurvivors = 4
 	// These are the codes of timeout(1) and of a POSIX shell.
 	exitTimedOut    = 124
@@ -49,7 +48,7 @@ func addRun(app *kingpin.Application, shared *monitor.Options, toRun *[]string) 
 		PlaceHolder("DURATION"), &c.options.TimeLimit, duration)
 	cmd.Flag("fail", "Exit with 4 if there are survivors. --no-fail keeps the command's exit code.").Default("true").BoolVar(&c.fail)
 	bind(cmd.Flag("grace", "How long descendants get to end by themselves, and again between SIGTERM and SIGKILL.").
-		Default(defaultGrace), &c.options.Grace, duration)
+		Default(defaults.Grace.String()), &c.options.Grace, duration)
 	cmd.Flag("cmdline", "Show command lines, which may hold secrets.").BoolVar(&c.options.Cmdline)
 	choose(cmd.Flag("format", "text or json.").Default("text"), &c.format, "text", "json")
 	cmd.Flag("output", "Write the report to this file, pipe or device. - is stdout. Survivors are still named on stderr.").
@@ -108,7 +107,7 @@ func (c *runCommand) prepare(ctx context.Context, shared *monitor.Options) (err 
 	if len(o.Command) == 0 {
 		return errors.New("run needs a command, as in: run -- make test")
 	}
-	o.Source, o.ProcFS, o.Timeout = quickestToOpen(shared.Source), cmp.Or(shared.ProcFS, monitor.DefaultProcFS), shared.Timeout
+	o.Source, o.ProcFS, o.Timeout = defaults.QuickestToOpen(shared.Source), cmp.Or(shared.ProcFS, defaults.ProcFS), shared.Timeout
 	o.ConfigFile, o.PodLogs = shared.ConfigFile, shared.PodLogs
 	if o.Config, err = config.Load(shared.ConfigFile); err != nil || c.outputName == "" {
 		return err

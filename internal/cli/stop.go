@@ -16,6 +16,8 @@ import (
 	"github.com/proctreeexporter/proctree_exporter/internal/monitor"
 	"github.com/proctreeexporter/proctree_exporter/internal/output/query"
 	"github.com/proctreeexporter/proctree_exporter/internal/output/report"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/defaults"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/fact"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/outcome"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
@@ -57,7 +59,7 @@ func addStop(app *kingpin.Application, shared *monitor.Options) command {
 	cmd.Flag("url", "The exporter for --abandoned. It must run on this host, in this pid namespace.").PlaceHolder("URL").StringVar(&c.url)
 	cmd.Flag("exporter-user", "The user that the exporter runs as, if that is not root, this user or the packaged one.").PlaceHolder("USER").StringVar(&c.wanted.ExporterUser)
 	bind(cmd.Flag("min-age", "With --abandoned, leave the trees that were abandoned less long ago.").PlaceHolder("DURATION"), &c.wanted.MinAge, duration)
-	bind(cmd.Flag("grace", "How long the processes get to end before they are killed.").Default(defaultGrace), &c.plan.Grace, duration)
+	bind(cmd.Flag("grace", "How long the processes get to end before they are killed.").Default(defaults.Grace.String()), &c.plan.Grace, duration)
 	cmd.Flag("dry-run", "List what would be ended, and send nothing.").BoolVar(&c.plan.DryRun)
 	cmd.Flag("cmdline", "Show command lines, which may hold secrets.").BoolVar(&c.plan.Cmdline)
 	choose(cmd.Flag("format", "text or json.").Default("text"), &c.format, "text", "json")
@@ -130,13 +132,13 @@ func (c *stopCommand) check() (err error) {
 }
 
 func (c *stopCommand) run(ctx context.Context) (*report.Stop, error) {
-	reader, err := snapshot.Open(snapshot.Options{Source: quickestToOpen(c.shared.Source), ProcFS: c.shared.ProcFS})
+	reader, err := snapshot.Open(snapshot.Options{Source: defaults.QuickestToOpen(c.shared.Source), ProcFS: c.shared.ProcFS})
 	if err != nil {
 		return nil, err
 	}
 	defer reader.Close()
 	origin := query.OriginOf(reader, c.shared.ProcFS)
-	c.plan.Timeout, c.plan.ProcFS = c.shared.Timeout, cmp.Or(c.shared.ProcFS, monitor.DefaultProcFS)
+	c.plan.Timeout, c.plan.ProcFS = c.shared.Timeout, cmp.Or(c.shared.ProcFS, defaults.ProcFS)
 	c.plan.TraceForks, c.plan.Named = c.shared.Source != snapshot.SourceProcfs, !c.abandoned
 	choice := &remote.Choice{Roots: c.plan.Roots}
 	if c.abandoned {
@@ -152,7 +154,7 @@ func (c *stopCommand) run(ctx context.Context) (*report.Stop, error) {
 		c.resolve(ctx, reader, target, choice)
 	}
 	c.plan.Roots, c.plan.Spared = choice.Roots, outcome.Identities(choice.Spared)
-	doc := &report.Stop{Origin: origin, Stop: *teardown.End(ctx, reader, c.plan), Time: report.Stamp(time.Now())}
+	doc := &report.Stop{Origin: origin, Stop: *teardown.End(ctx, reader, c.plan), Time: fact.Stamp(time.Now())}
 	for i, m := range doc.Processes {
 		if m.Outcome == outcome.Gone && m.Identity.Start == 0 { // see resolve
 			doc.Processes[i].Identity = snapshot.Identity{}

@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/proctreeexporter/proctree_exporter/internal/lineage/records"
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage/watch"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/defaults"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/system"
 )
 
@@ -67,7 +67,7 @@ orphans: {ignore: [{parent: [jenkins]}], workers: [{cgroup: [ci]}]}`)
 
 func TestACommandLineIsMatchedWholeHoweverLong(t *testing.T) {
 	w, shell := plainLinux(t, "trees: [{name: t, root: {cmdline: ['agent$']}}]")
-	padding := strings.Repeat("x", records.CommandLineLimit-len("java  agent"))
+	padding := strings.Repeat("x", defaults.CommandLineLimit-len("java  agent"))
 	shell.spawn("java " + padding + " agent --not")
 	expectTree(t, w.census(), "gone 0/0/0")
 	shell.spawn("java " + padding + padding + " agent")

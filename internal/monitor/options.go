@@ -9,15 +9,14 @@ import (
 	"github.com/proctreeexporter/proctree_exporter/internal/config"
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage"
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage/namedgroups"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/defaults"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
 
-// The defaults of Options.
+// The defaults of Options that package defaults does not have.
 const (
-	DefaultProcFS   = "/proc"
 	DefaultCgroupFS = "/sys/fs/cgroup"
 	DefaultPodLogs  = "/var/log/pods"
-	DefaultTimeout  = 5 * time.Second
 	DefaultMaxNames = 20
 )
 
@@ -62,10 +61,10 @@ const (
 )
 
 func (o *Options) setDefaults() {
-	o.ProcFS = cmp.Or(o.ProcFS, DefaultProcFS)
+	o.ProcFS = cmp.Or(o.ProcFS, defaults.ProcFS)
 	o.CgroupFS = cmp.Or(o.CgroupFS, DefaultCgroupFS)
 	o.PodLogs = cmp.Or(o.PodLogs, DefaultPodLogs)
-	o.Timeout = cmp.Or(o.Timeout, DefaultTimeout)
+	o.Timeout = cmp.Or(o.Timeout, defaults.Timeout)
 	if o.Logger == nil {
 		o.Logger = log.NewNopLogger()
 	}

@@ -9,12 +9,12 @@ import (
 	"context"
 	"errors"
 	"os"
-	"runtime"
 	"sync"
 	"syscall"
 	"time"
 
 	"github.com/proctreeexporter/proctree_exporter/internal/control/teardown"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/defaults"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/fact"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/outcome"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
@@ -43,13 +43,9 @@ type Options struct {
 	ProcFS  string
 }
 
-// Defaults returns the options for a caller that has no flags. BPF takes longer to load than it saves on one tree.
+// Defaults returns the options for a caller that has no flags.
 func Defaults() Options {
-	opts := Options{Grace: 2 * time.Second, Timeout: 5 * time.Second, ProcFS: "/proc"}
-	if runtime.GOOS == "linux" {
-		opts.Source = snapshot.SourceProcfs
-	}
-	return opts
+	return Options{Grace: defaults.Grace, Timeout: defaults.Timeout, ProcFS: defaults.ProcFS, Source: defaults.QuickestToOpen(snapshot.SourceAuto)}
 }
 
 // Tree is a command and its descendants. It is safe for concurrent use.

@@ -15,7 +15,7 @@ import (
 // conclude describes the survivors, ends them if that was asked for, and builds the report.
 func (r *run) conclude(ctx context.Context, found *findings) Result {
 	doc := &report.Run{
-		Time: report.Stamp(time.Now()), Exact: r.tree.Exact(), Cancelled: r.cancel.signal != 0, TimedOut: r.timedOut,
+		Time: fact.Stamp(time.Now()), Exact: r.tree.Exact(), Cancelled: r.cancel.signal != 0, TimedOut: r.timedOut,
 		Survivors: append([]outcome.Member{}, found.counted...), Ignored: append([]outcome.Member{}, found.ignored...),
 		Remarks: outcome.NoRemarks(),
 	}
@@ -50,7 +50,7 @@ func (r *run) stop(ctx context.Context, found *findings, doc *report.Run) {
 	position := map[snapshot.Identity]int{}
 	for i, m := range doc.Survivors {
 		position[m.Identity] = i
-		if found.spared[m.Identity] {
+		if m.Detail != "" {
 			plan.Spared, doc.Survivors[i].Outcome = append(plan.Spared, m.Identity), outcome.Spared
 		} else {
 			plan.Roots = append(plan.Roots, m.Identity)

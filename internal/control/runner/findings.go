@@ -25,17 +25,15 @@ type findings struct {
 	command  int
 	starters []starter
 	// counted are the survivors. ignored are the processes that a rule selects or may select, their descendants, and
-	// the processes that they need.
+	// the processes that they need. A survivor has a Detail if it must not be ended.
 	counted, ignored []outcome.Member
-	// spared are the survivors that must not be ended.
-	spared   map[snapshot.Identity]bool
-	problems []string
+	problems         []string
 }
 
 func (f *findings) clean() bool { return len(f.counted) == 0 && len(f.problems) == 0 }
 
 func (r *run) find(ctx context.Context) *findings {
-	found := &findings{command: r.tree.Process.Pid, spared: map[snapshot.Identity]bool{}}
+	found := &findings{command: r.tree.Process.Pid}
 	if contain.Closed(r.tree.Empty) {
 		return found
 	}
@@ -78,7 +76,7 @@ func (r *run) sort(ctx context.Context, f *findings) {
 		m := outcome.MemberOf(&f.Census.Processes[row], f.Census.Time)
 		m.Detail = spared[row].Why
 		if ignored[row].Why == "" {
-			f.counted, f.spared[m.Identity] = append(f.counted, m), m.Detail != ""
+			f.counted = append(f.counted, m)
 			continue
 		}
 		m.Outcome = outcome.Ignored

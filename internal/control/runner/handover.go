@@ -3,7 +3,6 @@ package runner
 import (
 	"context"
 	"encoding/json"
-	"path/filepath"
 
 	"github.com/proctreeexporter/proctree_exporter/internal/config"
 	"github.com/proctreeexporter/proctree_exporter/internal/control/contain"
@@ -16,11 +15,7 @@ type handover struct {
 }
 
 func (r *run) handover() []byte {
-	h := handover{PodLogs: r.PodLogs, Outputs: r.outputs}
-	if r.ConfigFile != "" {
-		h.ConfigFile, _ = filepath.Abs(r.ConfigFile) // the guardian leaves the working directory
-	}
-	text, _ := json.Marshal(h) // cannot fail for these types
+	text, _ := json.Marshal(handover{r.ConfigFile, r.PodLogs, r.outputs}) // cannot fail for these types
 	return text
 }
 

@@ -4,7 +4,7 @@ import (
 	"errors"
 
 	"github.com/proctreeexporter/proctree_exporter/internal/config"
-	"github.com/proctreeexporter/proctree_exporter/internal/lineage/summary"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/fact"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/program"
 )
 
@@ -18,7 +18,7 @@ func (g *Grouper) fixedNames() (names []string) {
 		}
 		var text cutText
 		if err := item.Name.Execute(&text, fixedVariables{g, item}); err == nil {
-			names = append(names, summary.Label(string(text)))
+			names = append(names, fact.Text(string(text)))
 		}
 	}
 	return names

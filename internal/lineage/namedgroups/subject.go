@@ -9,7 +9,6 @@ import (
 	"github.com/proctreeexporter/proctree_exporter/internal/config"
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage/owner"
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage/records"
-	"github.com/proctreeexporter/proctree_exporter/internal/lineage/summary"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/fact"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/program"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
@@ -89,7 +88,7 @@ func (s *subject) label(item *config.Group) label {
 	if item.AddsCapture {
 		_, _ = text.Write([]byte(item.Cmdline[0].FirstCapture(s.commandLine())))
 	}
-	return label{name: summary.Label(string(text)), unique: v.unique}
+	return label{name: fact.Text(string(text)), unique: v.unique}
 }
 
 // variables is what a template sees. Each method is a variable, which is read only if it is used.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage/summary"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/fact"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
 
@@ -61,7 +62,7 @@ func (g *group) holdThreads(threads []snapshot.Thread, byName bool) {
 	}
 	for i := range threads {
 		if channel := threads[i].WaitChannel; channel != "" {
-			g.WaitChannels[summary.Label(channel)]++
+			g.WaitChannels[fact.Text(channel)]++
 		}
 		if byName && len(threads) > 1 {
 			name := g.threadName(threads[i].Name)

@@ -12,6 +12,7 @@ import (
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage/owner"
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage/records"
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage/summary"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/fact"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/match"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/system"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
@@ -140,7 +141,7 @@ func (t *Counter) countNames(c *records.Census) {
 }
 
 func (t *Counter) pileOf(o owner.Owner, program string) *Pile {
-	key := Key{owner.Owner{Kind: o.Kind, Name: summary.Label(o.Name)}, program}
+	key := Key{owner.Owner{Kind: o.Kind, Name: fact.Text(o.Name)}, program}
 	if t.piles[key] == nil {
 		t.piles[key] = &Pile{Key: key}
 	}

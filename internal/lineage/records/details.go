@@ -4,18 +4,15 @@ import (
 	"context"
 	"slices"
 
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/defaults"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/fact"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/forest"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/match"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
 
-const (
-	// CommandLineLimit is how many bytes of a command line are kept.
-	CommandLineLimit = 4 << 10
-	// resolveBatch is how many processes have their command lines in memory at one time.
-	resolveBatch = 256
-)
+// resolveBatch is how many processes have their command lines in memory at one time.
+const resolveBatch = 256
 
 var noDetails fact.Details
 
@@ -67,7 +64,7 @@ func (c *Census) Fetch(ctx context.Context, rows []int, want snapshot.Field) {
 		}
 	}
 	lacking = append(lacking, again...)
-	for i, read := range c.Inspect(ctx, lacking, want, CommandLineLimit) {
+	for i, read := range c.Inspect(ctx, lacking, want, defaults.CommandLineLimit) {
 		r := c.Records[lacking[i]]
 		if r.details == nil {
 			r.details = &fact.Cache{}

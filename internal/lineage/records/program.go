@@ -5,6 +5,7 @@ import (
 	"hash/crc32"
 	"time"
 
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/defaults"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/fact"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/program"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
@@ -94,7 +95,7 @@ func (c *Census) ReadPrograms(ctx context.Context, rows []int) {
 			unread = append(unread, row)
 		}
 	}
-	for i, read := range c.Inspect(ctx, unread, snapshot.FieldCommandLine, CommandLineLimit) {
+	for i, read := range c.Inspect(ctx, unread, snapshot.FieldCommandLine, defaults.CommandLineLimit) {
 		if r := c.Records[unread[i]]; read.Known.Has(snapshot.FieldCommandLine) {
 			r.setCommand(&read)
 		} else {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage/owner"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/fact"
 )
 
 // nearestLimits keeps the nearest limit of each owner. Of the owners for which the list has no room, the nearest stands
@@ -14,7 +15,7 @@ func (t *Counter) nearestLimits(limits []owner.PIDLimit) (nearest []owner.PIDLim
 		return cmp.Or(cmp.Compare(b.Share(), a.Share()), owner.Compare(a.Owner, b.Owner))
 	})
 	for _, limit := range limits {
-		limit.Name = Label(limit.Name)
+		limit.Name = fact.Text(limit.Name)
 		switch {
 		case slices.ContainsFunc(nearest, func(kept owner.PIDLimit) bool { return kept.Owner == limit.Owner }):
 		case len(nearest) == t.maxNames:
@@ -46,7 +47,7 @@ func (t *Counter) countRefusals(refusals []owner.Refusal, nearest []owner.PIDLim
 	}
 	slices.SortStableFunc(refusals, func(a, b owner.Refusal) int { return cmp.Compare(b.Forks, a.Forks) })
 	for _, refusal := range refusals {
-		refusal.Name = Label(refusal.Name)
+		refusal.Name = fact.Text(refusal.Name)
 		if !add(refusal) {
 			t.otherRefusals += refusal.Forks
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage/owner"
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage/records"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/fact"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/forest"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
@@ -54,7 +55,7 @@ func (groups ownerGroups) add(more OwnerGroup) {
 func (groups ownerGroups) worst(keep int, rank func(*OwnerGroup) int) []OwnerGroup {
 	valid := ownerGroups{}
 	for _, g := range groups {
-		g.Name, g.Owner.Name = Name(g.Name), Label(g.Owner.Name)
+		g.Name, g.Owner.Name = Name(g.Name), fact.Text(g.Owner.Name)
 		valid.add(*g)
 	}
 	sorted := slices.SortedFunc(maps.Values(valid), func(a, b *OwnerGroup) int {

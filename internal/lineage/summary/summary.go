@@ -14,6 +14,7 @@ import (
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage/owner"
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage/records"
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage/stuck"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/fact"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/forest"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/program"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
@@ -116,14 +117,11 @@ func (t *Counter) Count(c *records.Census, found Findings) Sums {
 	}
 }
 
-// Label makes a process name valid UTF-8. Names that differ only in invalid bytes become one.
-func Label(name string) string { return strings.ToValidUTF8(name, "\uFFFD") }
-
-// Name is Label for the name of a process or a thread, which may hold the start of a title.
-func Name(name string) string { return Label(program.Name(name)) }
+// Name returns the label for the name of a process or a thread, which may hold the start of a title.
+func Name(name string) string { return fact.Text(program.Name(name)) }
 
 // Program returns the label of the program that a process with this name runs.
-func Program(name string, p program.Program) string { return Label(p.Describe(name)) }
+func Program(name string, p program.Program) string { return fact.Text(p.Describe(name)) }
 
 // shortlist holds the names that keep their own label.
 type shortlist map[string]bool

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage/records"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/defaults"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/fact"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/forest"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/match"
@@ -101,7 +102,7 @@ func (w *Watcher) matchTrees(ctx context.Context, c *records.Census, row int) (m
 	m := matches{cause: causeOf(p.Details)}
 	for i, tree := range w.trees {
 		// One pattern can take long on a long command line, so the time is then checked for each.
-		if (i == 0 || len(p.CommandLine) > records.CommandLineLimit) && ctx.Err() != nil {
+		if (i == 0 || len(p.CommandLine) > defaults.CommandLineLimit) && ctx.Err() != nil {
 			return 0, false
 		}
 		if tree.Root == nil {

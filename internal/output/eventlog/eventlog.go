@@ -16,9 +16,9 @@ import (
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage"
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage/owner"
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage/records"
-	"github.com/proctreeexporter/proctree_exporter/internal/lineage/summary"
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage/watch"
 	"github.com/proctreeexporter/proctree_exporter/internal/output/report"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/fact"
 )
 
 // loadTimeout is the longest wait for the file at the start.
@@ -39,7 +39,7 @@ func New(logger log.Logger) *Log {
 	if logger == nil {
 		logger = log.NewNopLogger()
 	}
-	return &Log{logger: logger, history: report.History{Since: report.Stamp(time.Now())}, lines: newLimitedLog(logger)}
+	return &Log{logger: logger, history: report.History{Since: fact.Stamp(time.Now())}, lines: newLimitedLog(logger)}
 }
 
 // Start says where the events to come are from. Unless stateFile is empty, it also continues the history that is
@@ -93,7 +93,7 @@ func (l *Log) Add(changes lineage.Changes, now time.Time) {
 func eventsOf(changes lineage.Changes, now time.Time) (events []report.Event) {
 	newExit := func(what report.EventType, subject lineage.Subject, end records.End) report.Event {
 		e := newEvent(what, subject, cmp.Or(end.Time, now))
-		e.End, e.Ended = report.EndOf(end), summary.Label(end.InWords(changes.Traits))
+		e.End, e.Ended = report.EndOf(end), fact.Text(end.InWords(changes.Traits))
 		return e
 	}
 	for _, exit := range changes.RootExits {
@@ -117,8 +117,8 @@ func eventsOf(changes lineage.Changes, now time.Time) (events []report.Event) {
 }
 
 func newEvent(what report.EventType, subject lineage.Subject, when time.Time) report.Event {
-	e := report.Event{Type: what, Time: report.Stamp(when), Process: report.RelativeOf(subject.Process), Owner: subject.Owner}
-	e.Process.Started = report.Stamp(subject.Started)
+	e := report.Event{Type: what, Time: fact.Stamp(when), Process: report.RelativeOf(subject.Process), Owner: subject.Owner}
+	e.Process.Started = fact.Stamp(subject.Started)
 	return e
 }
 

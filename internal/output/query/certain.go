@@ -8,6 +8,7 @@ import (
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage"
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage/orphan"
 	"github.com/proctreeexporter/proctree_exporter/internal/output/report"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/fact"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/spare"
 )
 
@@ -61,7 +62,7 @@ func (c *certainty) describe(ctx context.Context, read descriptors) {
 		}
 		p.Spared = c.spared[row].Why
 		if row == tree.Root {
-			p.Orphan.Certain, p.Orphan.Doubt, p.Orphan.Since = new(c.doubts[tree] == ""), c.doubts[tree], report.Stamp(tree.Since)
+			p.Orphan.Certain, p.Orphan.Doubt, p.Orphan.Since = new(c.doubts[tree] == ""), c.doubts[tree], fact.Stamp(tree.Since)
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage/summary"
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage/watch"
 	"github.com/proctreeexporter/proctree_exporter/internal/output/report"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/fact"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/forest"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
@@ -35,7 +36,7 @@ func Describe(ctx context.Context, v *lineage.View, host Host, q Query) (*report
 	}
 
 	c := &report.Census{
-		Time: report.Stamp(v.Census.Time), Restricted: restrictions(v.Census), Counts: report.Counts(v.Census.Counts()),
+		Time: fact.Stamp(v.Census.Time), Restricted: restrictions(v.Census), Counts: report.Counts(v.Census.Counts()),
 		Trees: make([]report.Tree, len(v.Trees)), Cmdlines: q.Cmdline, HasResources: q.Resources,
 		UnlistedZombies: v.Census.UnlistedZombies, Processes: make([]report.Process, len(rows)),
 	}
@@ -63,13 +64,13 @@ func Describe(ctx context.Context, v *lineage.View, host Host, q Query) (*report
 	}
 	for _, z := range v.Zombies {
 		if p, name := described[z.Row], v.ParentName(z.Row); p != nil {
-			p.LastAlive, p.ZombieSince = report.Stamp(z.LastAlive), report.Stamp(z.Since)
+			p.LastAlive, p.ZombieSince = fact.Stamp(z.LastAlive), fact.Stamp(z.Since)
 			p.ParentName, p.Holders = report.Known(name, name != summary.Unknown), describeHolders(v, z.Row)
 		}
 	}
 	for _, s := range v.Stuck {
 		if p := described[s.Row]; p != nil {
-			p.StuckSince = report.Stamp(s.Since)
+			p.StuckSince = fact.Stamp(s.Since)
 		}
 	}
 	inspectOrphans(ctx, host, v, described, q)
@@ -91,7 +92,7 @@ func describeProcess(row *snapshot.Process) report.Process {
 		// Name has the same form as in a metric label, because links to the page may be built from labels.
 		Name:     report.Known(summary.Name(row.Name), has(snapshot.FieldTopology)),
 		Identity: report.Known(row.Identity().String(), !row.Identity().IsZero()),
-		Started:  report.Known(report.Stamp(row.StartTime), has(snapshot.FieldIdentity) && !row.StartTime.IsZero()),
+		Started:  report.Known(fact.Stamp(row.StartTime), has(snapshot.FieldIdentity) && !row.StartTime.IsZero()),
 		Session:  report.Known(row.Session, has(snapshot.FieldSession)),
 	}
 	p.Program, p.Owner = p.Name, owner.Owner{Kind: owner.Unknown}
@@ -138,7 +139,7 @@ func describeTree(census *snapshot.Census, t *watch.Tree) report.Tree {
 	}
 	tree := report.Tree{
 		Name: t.Name, Verdict: t.Verdict, Problem: t.Problem, Roots: pids(t.Roots),
-		Started: report.Known(report.Stamp(t.Started), !t.Started.IsZero()), Starts: t.Starts,
+		Started: report.Known(fact.Stamp(t.Started), !t.Started.IsZero()), Starts: t.Starts,
 		EarlyExits: byResult(t.EarlyExits[:]), Exits: byResult(t.Exits[:]), AllExits: t.AllExits,
 	}
 	if t.Counted {

@@ -3,8 +3,8 @@ package query
 import (
 	"slices"
 
-	"github.com/proctreeexporter/proctree_exporter/internal/lineage/summary"
 	"github.com/proctreeexporter/proctree_exporter/internal/output/report"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/fact"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/outcome"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
@@ -47,7 +47,7 @@ func locksOf(members []snapshot.Details) (paths []string) {
 	for i := range members {
 		if members[i].Known.Has(snapshot.FieldFiles) {
 			for _, lock := range members[i].Locks {
-				paths = append(paths, summary.Label(lock.Path))
+				paths = append(paths, fact.Text(lock.Path))
 			}
 		}
 	}
@@ -78,7 +78,7 @@ func directoryOf(members []snapshot.Details, showPath bool) *report.Directory {
 	}
 	dir := &report.Directory{Deleted: d.DirectoryDeleted}
 	if showPath {
-		dir.Path = summary.Label(d.Directory)
+		dir.Path = fact.Text(d.Directory)
 	}
 	return dir
 }

@@ -7,9 +7,9 @@ import (
 
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage"
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage/owner"
-	"github.com/proctreeexporter/proctree_exporter/internal/lineage/records"
-	"github.com/proctreeexporter/proctree_exporter/internal/lineage/summary"
 	"github.com/proctreeexporter/proctree_exporter/internal/output/report"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/defaults"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/fact"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/forest"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/program"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
@@ -105,9 +105,9 @@ func addOwners(ctx context.Context, host Host, v *lineage.View, subjects []subje
 }
 
 func addPrograms(ctx context.Context, host Host, subjects []subject) {
-	each(ctx, host, subjects, inspectBatch, snapshot.FieldCommandLine, records.CommandLineLimit, func(s subject, d *snapshot.Details) {
+	each(ctx, host, subjects, inspectBatch, snapshot.FieldCommandLine, defaults.CommandLineLimit, func(s subject, d *snapshot.Details) {
 		if d.Known.Has(snapshot.FieldCommandLine) {
-			s.doc.Program = new(summary.Label(program.Of(d.Args, d.CommandLineCut).Describe(*s.doc.Name)))
+			s.doc.Program = new(fact.Text(program.Of(d.Args, d.CommandLineCut).Describe(*s.doc.Name)))
 		}
 	})
 }
@@ -134,7 +134,7 @@ func addParentPrograms(ctx context.Context, host Host, v *lineage.View, subjects
 // first gets an equal share of the budget. The processes whose command lines were cut then share the rest of the budget.
 func addCommandLines(ctx context.Context, host Host, subjects []subject, want snapshot.Field, budget int) {
 	var cut []subject
-	left, share := budget, min(budget/max(len(subjects), 1), records.CommandLineLimit)
+	left, share := budget, min(budget/max(len(subjects), 1), defaults.CommandLineLimit)
 	take := func(s subject, d *snapshot.Details) {
 		setUsage(s.doc, d.Usage, d.Known)
 		if d.Known.Has(snapshot.FieldCommandLine) && !s.doc.Kernel {

@@ -11,6 +11,7 @@ import (
 	"github.com/proctreeexporter/proctree_exporter/internal/host/blocking"
 	"github.com/proctreeexporter/proctree_exporter/internal/host/pidfile"
 	"github.com/proctreeexporter/proctree_exporter/internal/output/report"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/fact"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
 
@@ -93,7 +94,7 @@ func (t Target) Probe(ctx context.Context, reader Prober, timeout time.Duration)
 func (t Target) document(res snapshot.Result, detail string) report.Probe {
 	p := report.Probe{
 		PID: report.Known(t.PID, t.PID != 0), Verdict: res.Verdict, Identity: res.Identity, Reason: res.Reason.String(),
-		Detail: detail, Started: report.Stamp(res.StartTime),
+		Detail: detail, Started: fact.Stamp(res.StartTime),
 	}
 	if res.Exit != nil {
 		p.Exit = report.ExitOf(*res.Exit)

@@ -12,6 +12,7 @@ import (
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage"
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage/owner"
 	"github.com/proctreeexporter/proctree_exporter/internal/output/report"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/fact"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/forest"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/system"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
@@ -47,7 +48,7 @@ func ParsePort(text string) (uint16, error) {
 // Run searches, and then describes the holders. Each of the two steps may take as long as timeout.
 func (q Search) Run(ctx context.Context, host SearchHost, timeout time.Duration) (*report.Search, error) {
 	doc := &report.Search{
-		Time: report.Stamp(time.Now()), Port: q.Port, Path: q.Path, Verdict: report.SearchUnknown,
+		Time: fact.Stamp(time.Now()), Port: q.Port, Path: q.Path, Verdict: report.SearchUnknown,
 		Holders: []report.SearchHolder{}, Unclaimed: []report.Use{}, Restricted: []report.Restriction{}, Problems: []string{},
 	}
 	found, err := q.find(ctx, host, timeout)
@@ -58,7 +59,7 @@ func (q Search) Run(ctx context.Context, host SearchHost, timeout time.Duration)
 	if err != nil {
 		return nil, err
 	}
-	doc.Time, doc.Path, doc.PathMissing = report.Stamp(found.Census.Time), found.Path, found.PathMissing
+	doc.Time, doc.Path, doc.PathMissing = fact.Stamp(found.Census.Time), found.Path, found.PathMissing
 	doc.Verdict, doc.Unread, doc.Restricted = q.verdict(found), found.Unread, restrictions(found.Census)
 	for _, gap := range found.Gaps {
 		doc.Problems = append(doc.Problems, gap.Error())

@@ -177,11 +177,3 @@ func Known[T any](value T, ok bool) *T {
 	}
 	return new(value)
 }
-
-// orZero returns *value, or the zero value for nil. Use it where unknown and empty values are shown in the same way.
-func orZero[T any](value *T) (zero T) {
-	if value == nil {
-		return zero
-	}
-	return *value
-}

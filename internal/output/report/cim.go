@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/fact"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
 
@@ -61,12 +62,14 @@ func (d cimDate) String() string { return time.Time(d).UTC().Format("2006-01-02T
 // cim omits zombies unless they are asked for.
 // Win32_Process does not list zombies, so its consumers assume that every listed process is alive.
 func (c *Census) cim(zombies bool) []cimProcess {
-	ticks := func(seconds *float64) *int64 { return Known(int64(math.Round(orZero(seconds)*1e7)), seconds != nil) }
-	kibibytes := func(bytes *uint64) *uint64 { return Known(orZero(bytes)>>10, bytes != nil) }
+	ticks := func(seconds *float64) *int64 {
+		return Known(int64(math.Round(fact.OrZero(seconds)*1e7)), seconds != nil)
+	}
+	kibibytes := func(bytes *uint64) *uint64 { return Known(fact.OrZero(bytes)>>10, bytes != nil) }
 	list := make([]cimProcess, 0, len(c.Processes))
 	for _, p := range c.Processes {
 		if zombies || !p.is(snapshot.Zombie) {
-			r := orZero(p.Resources)
+			r := fact.OrZero(p.Resources)
 			list = append(list, cimProcess{
 				ProcessID: p.PID, ParentProcessID: p.PPID, Name: p.Name, ExecutablePath: p.Executable, CommandLine: p.Cmdline,
 				CreationDate: (*cimDate)(p.Started), WorkingSetSize: p.ResidentBytes, ThreadCount: p.Threads, SessionID: p.Session,

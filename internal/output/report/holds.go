@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/fact"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/outcome"
 )
 
@@ -45,10 +46,10 @@ func (h *Holds) lines() (lines []string) {
 	}
 	list("ports", portNames(h.Ports), h.UnlistedPorts)
 	list("locks", h.Locks, h.UnlistedLocks)
-	if files := orZero(h.DeletedFiles); files.Count > 0 {
+	if files := fact.OrZero(h.DeletedFiles); files.Count > 0 {
 		lines = append(lines, fmt.Sprintf("deleted files: %d (%s)", files.Count, size(&files.Bytes)))
 	}
-	switch dir := orZero(h.Directory); {
+	switch dir := fact.OrZero(h.Directory); {
 	case dir.Deleted:
 		lines = append(lines, strings.TrimSpace("directory: "+dir.Path)+" (deleted)")
 	case dir.Path != "":

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage/summary"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/fact"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/outcome"
 )
 
@@ -24,7 +25,7 @@ type memberRow struct {
 func memberTrees(members []outcome.Member) []*memberRow {
 	top, byPID := &memberRow{}, map[int]*memberRow{}
 	for _, m := range members {
-		row, parent := &memberRow{Member: m, count: 1}, cmp.Or(byPID[orZero(m.PPID)], top)
+		row, parent := &memberRow{Member: m, count: 1}, cmp.Or(byPID[fact.OrZero(m.PPID)], top)
 		parent.children, byPID[m.PID] = append(parent.children, row), row
 	}
 	top.fold()
@@ -33,7 +34,7 @@ func memberTrees(members []outcome.Member) []*memberRow {
 
 // likeness is equal for the rows that run the same program, and had the same outcome.
 func (r *memberRow) likeness() string {
-	return fmt.Sprintf("%q %s", orZero(r.Program), r.Outcome)
+	return fmt.Sprintf("%q %s", fact.OrZero(r.Program), r.Outcome)
 }
 
 // fold merges two or more descendants that run a row's own program into that row, as the processes of a browser do. It
@@ -77,7 +78,7 @@ func (r *memberRow) absorb(rows []*memberRow) {
 	for _, other := range rows {
 		r.count, other.count = r.count+other.count, 0
 		if r.ResidentBytes != nil {
-			r.ResidentBytes = new(*r.ResidentBytes + orZero(other.ResidentBytes))
+			r.ResidentBytes = new(*r.ResidentBytes + fact.OrZero(other.ResidentBytes))
 		}
 		for _, port := range other.Ports {
 			if !slices.Contains(r.Ports, port) {
@@ -89,7 +90,7 @@ func (r *memberRow) absorb(rows []*memberRow) {
 
 // lines returns the row's program, and then the facts that identify the process.
 func (r *memberRow) lines(parent *memberRow) []string {
-	lines := []string{cmp.Or(orZero(r.Program), summary.Unknown)}
+	lines := []string{cmp.Or(fact.OrZero(r.Program), summary.Unknown)}
 	if r.count > 1 {
 		lines[0] = fmt.Sprintf("%d × %s", r.count, lines[0])
 	}
@@ -126,7 +127,7 @@ func writeMembers(out *bytes.Buffer, members []outcome.Member) {
 	write = func(parent *memberRow, indent, branch string) {
 		for _, r := range parent.children {
 			lines, below := r.lines(parent), indent+strings.Repeat(" ", len([]rune(branch)))
-			found := orZero(r.Started).Add(time.Duration(orZero(r.AgeSeconds) * float64(time.Second)))
+			found := fact.OrZero(r.Started).Add(time.Duration(fact.OrZero(r.AgeSeconds) * float64(time.Second)))
 			line(r.Outcome, cmp.Or(r.Identity.String(), strconv.Itoa(r.PID)), age(r.Started, found), size(r.ResidentBytes), indent+branch+lines[0])
 			for _, fact := range lines[1:] {
 				line("", "", "", "", below+fact)

@@ -3,6 +3,8 @@ package report
 import (
 	"errors"
 	"fmt"
+
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/fact"
 )
 
 // Origin says where a document is from. An identity is valid only within one boot of one host.
@@ -25,7 +27,7 @@ func (o Origin) Matches(here Origin) error {
 		return fmt.Errorf("the census comes from another boot, on the host %.100q", o.Host)
 	case o.PIDNamespace != here.PIDNamespace:
 		return errors.New("the census comes from another pid namespace")
-	case orZero(o.TimeOffset) != orZero(here.TimeOffset):
+	case fact.OrZero(o.TimeOffset) != fact.OrZero(here.TimeOffset):
 		return errors.New("the census comes from another time namespace, in which each process has another identity")
 	default:
 		return nil

@@ -3,6 +3,8 @@ package report
 import (
 	"fmt"
 	"time"
+
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/fact"
 )
 
 // Orphans is the document of the orphaned trees in one census.
@@ -69,4 +71,4 @@ func orphanNotes(root *Process) []string {
 }
 
 // add sums two values, of which either may be unknown. It returns nil if both are unknown.
-func add(a, b *uint64) *uint64 { return Known(orZero(a)+orZero(b), a != nil || b != nil) }
+func add(a, b *uint64) *uint64 { return Known(fact.OrZero(a)+fact.OrZero(b), a != nil || b != nil) }

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/fact"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
 
@@ -39,7 +40,7 @@ func outline(processes []Process, marks func(*Process) string) []branch {
 		case p.Kernel:
 			likenesses[i] = likeness{parent: path[p.Depth], kernel: true}
 		default:
-			likenesses[i] = likeness{parent: path[p.Depth], name: orZero(cmp.Or(p.Program, p.Name)), marks: marks(p), cmdline: orZero(p.Cmdline)}
+			likenesses[i] = likeness{parent: path[p.Depth], name: fact.OrZero(cmp.Or(p.Program, p.Name)), marks: marks(p), cmdline: fact.OrZero(p.Cmdline)}
 		}
 		alike[likenesses[i]] = append(alike[likenesses[i]], p)
 	}
@@ -73,7 +74,7 @@ func underParents(processes []Process) []Process {
 		if p.Depth == 0 {
 			parentPID = 0
 			if p.is(snapshot.Zombie) && p.ParentName != nil {
-				parentPID = orZero(p.PPID)
+				parentPID = fact.OrZero(p.PPID)
 			}
 		}
 		if parentPID == 0 {

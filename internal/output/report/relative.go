@@ -6,6 +6,7 @@ import (
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage/orphan"
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage/records"
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage/summary"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/fact"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
 
@@ -30,7 +31,7 @@ type End struct {
 
 // RelativeOf converts what is remembered of a process.
 func RelativeOf(r records.Relative) Relative {
-	return Relative{PID: r.PID, Name: summary.Name(r.Name), Program: summary.Label(r.Describe(r.Name)), Identity: r.Identity}
+	return Relative{PID: r.PID, Name: summary.Name(r.Name), Program: fact.Text(r.Describe(r.Name)), Identity: r.Identity}
 }
 
 // EndOf converts the end of a process.
@@ -47,7 +48,7 @@ func EndOf(e records.End) End {
 
 // FindingOf says why a tree is orphaned.
 func FindingOf(tree *orphan.Tree) Finding {
-	finding := Finding{Kind: tree.Kind, Evidence: tree.Evidence, Harm: tree.Harm, Why: summary.Label(tree.Why()), Ancestors: []Relative{}}
+	finding := Finding{Kind: tree.Kind, Evidence: tree.Evidence, Harm: tree.Harm, Why: fact.Text(tree.Why()), Ancestors: []Relative{}}
 	if tree.FormerParent.PID != 0 {
 		finding.FormerParent = new(RelativeOf(tree.FormerParent))
 		finding.FormerParent.End = EndOf(tree.ParentEnd)
@@ -57,6 +58,3 @@ func FindingOf(tree *orphan.Tree) Finding {
 	}
 	return finding
 }
-
-// Stamp converts a time to the form used in documents: UTC, in whole milliseconds.
-func Stamp(t time.Time) time.Time { return t.UTC().Truncate(time.Millisecond) }

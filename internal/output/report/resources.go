@@ -1,6 +1,9 @@
 package report
 
-import "github.com/proctreeexporter/proctree_exporter/snapshot"
+import (
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/fact"
+	"github.com/proctreeexporter/proctree_exporter/snapshot"
+)
 
 // Resources are the figures of a process that a census has only on request, because they cost more reads.
 type Resources struct {
@@ -31,7 +34,7 @@ const ResourceExtras = snapshot.FigurePeaks | snapshot.FigureCommit | snapshot.F
 
 // ResourcesOf converts what was read of a process. It returns nil if no figure is known.
 func ResourcesOf(read *snapshot.Resources) *Resources {
-	has, extras := read.Known.Has, orZero(read.Extras)
+	has, extras := read.Known.Has, fact.OrZero(read.Extras)
 	r := Resources{
 		Descriptors:  Known(read.Descriptors, has(snapshot.FigureDescriptors)),
 		PageFaults:   Known(read.MinorFaults+read.MajorFaults, has(snapshot.FigureFaults)),

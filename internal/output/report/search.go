@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage/orphan"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/fact"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
 
@@ -90,7 +91,7 @@ func (s *Search) AddLeaks(orphans *Census) error {
 	seesAll := orphans.Counts.Unverifiable == 0 && !slices.Contains(orphans.Restricted, HidePID)
 	for i := range s.Holders {
 		h := &s.Holders[i]
-		if member := members[orZero(h.Process.Identity)]; member != nil {
+		if member := members[fact.OrZero(h.Process.Identity)]; member != nil {
 			h.Process.OrphanRoot, h.Process.Spared, h.Orphan = member.OrphanRoot, member.Spared, findings[member.OrphanRoot]
 		}
 		h.Leak = leakOf(h.Orphan, seesAll && h.Process.Identity != nil)
@@ -108,7 +109,7 @@ func leakOf(f *Finding, seen bool) Leak {
 		return LeakNo
 	case f == nil || f.Kind != orphan.Abandoned:
 		return LeakUnknown
-	case orZero(f.Certain):
+	case fact.OrZero(f.Certain):
 		return LeakCertain
 	default:
 		return LeakLikely

@@ -9,6 +9,7 @@ import (
 
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage/owner"
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage/summary"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/fact"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
 
@@ -78,14 +79,14 @@ func (s *Search) paragraphs() (all []*paragraph) {
 	return all
 }
 
-func programOf(p *Process) string { return cmp.Or(orZero(p.Program), summary.Unknown) }
+func programOf(p *Process) string { return cmp.Or(fact.OrZero(p.Program), summary.Unknown) }
 
 func (s *Search) title(group []*Process) string {
 	p := group[0]
 	if len(group) > 1 {
 		return fmt.Sprintf("%d × %s %s", len(group), programOf(p), pidList(group, true))
 	}
-	return fmt.Sprintf("%s (pid %d, identity %s, age %s)", programOf(p), p.PID, cmp.Or(orZero(p.Identity), "-"), age(p.Started, s.Time))
+	return fmt.Sprintf("%s (pid %d, identity %s, age %s)", programOf(p), p.PID, cmp.Or(fact.OrZero(p.Identity), "-"), age(p.Started, s.Time))
 }
 
 func labelled(label, text string) string { return fmt.Sprintf("  %-11s %s", label, text) }
@@ -97,8 +98,8 @@ func (s *Search) facts(h *SearchHolder) []string {
 			facts = append(facts, labelled(label, text))
 		}
 	}
-	add("command", orZero(h.Process.Cmdline))
-	add("user", orZero(h.Process.User))
+	add("command", fact.OrZero(h.Process.Cmdline))
+	add("user", fact.OrZero(h.Process.User))
 	if o := h.Process.Owner; o.Kind != owner.User && o.Kind != owner.Unknown {
 		add("owner", fmt.Sprint(o.Kind, " ", o.Name))
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage/orphan"
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage/summary"
 	"github.com/proctreeexporter/proctree_exporter/internal/lineage/watch"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/fact"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
 
@@ -125,7 +126,7 @@ func (w *treeWriter) label(group []*Process) string {
 		label = fmt.Sprintf("%d × %s %s", len(group), label, w.paint(faint, pidList(group, w.Cmdlines)))
 	}
 	label += w.marks(p)
-	if orZero(p.Cmdline) != "" {
+	if fact.OrZero(p.Cmdline) != "" {
 		label += "  " + w.paint(faint, *p.Cmdline)
 	}
 	if p.CmdlineCut {

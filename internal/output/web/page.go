@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/proctreeexporter/proctree_exporter/internal/output/report"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/fact"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/system"
 )
 
@@ -101,7 +102,7 @@ func (in inspector) writeExporterFacts(out io.Writer, ownPath string, findingsOn
 	status := in.monitor.Status()
 	return json.NewEncoder(out).Encode(exporterFacts{
 		System: traits.Name, NameLimit: traits.NameLimit, OwnPath: ownPath, FindingsOnly: findingsOnly,
-		EventSource: status.EventSource, ConfigOK: status.ConfigOK, ConfigLoaded: report.Stamp(status.ConfigLoaded),
+		EventSource: status.EventSource, ConfigOK: status.ConfigOK, ConfigLoaded: fact.Stamp(status.ConfigLoaded),
 	})
 }
 

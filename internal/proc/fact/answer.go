@@ -1,7 +1,7 @@
 // Package fact holds what is known of one process beyond its row, and what is not known.
 //
 // Every fact is yes, no or unknown (answer.go). One table says how each detail is kept and when it is read again
-// (table.go), and a Cache applies that table to one process (cache.go).
+// (table.go), and a Cache applies that table to one process (cache.go). show.go gives facts the form in which they are shown.
 package fact
 
 // Answer is yes, no or unknown. The zero Answer is Unknown, so a fact that nobody has set claims nothing.

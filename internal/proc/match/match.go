@@ -5,7 +5,6 @@ package match
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/proctreeexporter/proctree_exporter/internal/config"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/fact"
@@ -95,13 +94,8 @@ func matchOwner(traits *system.Traits, selector *config.Selector, p *Process) (f
 		return fact.Unknown, fields
 	}
 	names, final := p.Owners()
-	found := slices.ContainsFunc(names, func(name string) bool { return hasLabel(selector.Owner, name) })
+	found := slices.ContainsFunc(names, func(name string) bool { return slices.Contains(selector.Owner, fact.Text(name)) })
 	return fact.If(found || final && cmp.Or(names...) != "", found), 0
-}
-
-// hasLabel reports whether a list has a text, in the form that a label shows.
-func hasLabel(list []string, text string) bool {
-	return slices.Contains(list, strings.ToValidUTF8(text, "\uFFFD"))
 }
 
 func matchCmdline(_ *system.Traits, selector *config.Selector, p *Process) (fact.Answer, snapshot.Field) {

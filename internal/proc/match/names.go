@@ -63,7 +63,7 @@ func matchProgram(_ *system.Traits, selector *config.Selector, p *Process) (fact
 		return fact.Yes, 0
 	}
 	settled := !program.MayHaveScript(p.Name) || p.programSettled()
-	return fact.If(settled, hasLabel(selector.Program, p.Program.Describe(p.Name))), snapshot.FieldCommandLine
+	return fact.If(settled, slices.Contains(selector.Program, fact.Text(p.Program.Describe(p.Name)))), snapshot.FieldCommandLine
 }
 
 // programSettled reports whether the program was read, or another read would not help.

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/defaults"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/fact"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/program"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
@@ -63,7 +65,7 @@ func PortsOf(all ...snapshot.Details) []Port {
 func MemberOf(row *snapshot.Process, now time.Time) Member {
 	m := Member{PID: row.PID, Identity: row.Identity(), Outcome: Running}
 	if row.Known.Has(snapshot.FieldTopology) {
-		m.PPID, m.Name = new(row.PPID), new(validText(program.Name(row.Name)))
+		m.PPID, m.Name = new(row.PPID), new(fact.Text(program.Name(row.Name)))
 		m.Program = m.Name
 	}
 	if row.Known.Has(snapshot.FieldMemory) {
@@ -76,7 +78,7 @@ func MemberOf(row *snapshot.Process, now time.Time) Member {
 // SetStart sets the start time and the age, unless started is zero.
 func (m *Member) SetStart(started, now time.Time) {
 	if !started.IsZero() {
-		m.Started = new(started.UTC().Truncate(time.Millisecond))
+		m.Started = new(fact.Stamp(started))
 		m.AgeSeconds = new(float64(max(now.Sub(started), 0).Milliseconds()) / 1000)
 	}
 }
@@ -89,16 +91,15 @@ type Inspector interface {
 // Describe adds the facts that a row lacks. It keeps the command lines only if cmdline is set.
 func Describe(ctx context.Context, reader Inspector, members []*Member, cmdline bool) {
 	const (
-		facts        = snapshot.FieldCommandLine | snapshot.FieldMemory | snapshot.FieldDirectory | snapshot.FieldPorts
-		batchSize    = 256
-		cmdlineLimit = 4 << 10
+		facts     = snapshot.FieldCommandLine | snapshot.FieldMemory | snapshot.FieldDirectory | snapshot.FieldPorts
+		batchSize = 256
 	)
 	for batch := range slices.Chunk(members, batchSize) {
 		ids := make([]snapshot.Identity, len(batch))
 		for i, m := range batch {
 			ids[i] = m.Identity
 		}
-		for i, d := range reader.InspectUpTo(ctx, ids, facts, cmdlineLimit) {
+		for i, d := range reader.InspectUpTo(ctx, ids, facts, defaults.CommandLineLimit) {
 			batch[i].take(&d, cmdline)
 		}
 	}
@@ -106,10 +107,10 @@ func Describe(ctx context.Context, reader Inspector, members []*Member, cmdline 
 
 func (m *Member) take(d *snapshot.Details, cmdline bool) {
 	if d.Known.Has(snapshot.FieldCommandLine) && m.Name != nil {
-		m.Program = new(validText(program.Of(d.Args, d.CommandLineCut).Describe(*m.Name)))
+		m.Program = new(fact.Text(program.Of(d.Args, d.CommandLineCut).Describe(*m.Name)))
 	}
 	if cmdline {
-		m.Cmdline = validText(d.CommandLine)
+		m.Cmdline = fact.Text(d.CommandLine)
 	}
 	if d.Known.Has(snapshot.FieldMemory) {
 		m.ResidentBytes = new(d.ResidentBytes)
@@ -117,10 +118,8 @@ func (m *Member) take(d *snapshot.Details, cmdline bool) {
 	if d.Known.Has(snapshot.FieldPorts) {
 		m.Ports = PortsOf(*d)
 	}
-	m.Directory = validText(d.Directory)
+	m.Directory = fact.Text(d.Directory)
 }
-
-func validText(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
 
 // Identities lists the identity of each member.
 func Identities(members []Member) (ids []snapshot.Identity) {
