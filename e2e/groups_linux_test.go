@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"net"
 	"os"
 	"os/exec"
@@ -85,19 +86,22 @@ func TestAGroupShowsTheMemoryThatAnIdleProcessHasLost(t *testing.T) {
 	stage.NeedRoot(t)
 	const mapAndSleep = `
 import mmap, os, signal, sys
-pages = mmap.mmap(os.open(sys.argv[1], os.O_RDWR), 0)
+os.dup2(os.memfd_create("pages"), 9)
+os.write(9, bytes(64 << 20))
+pages = mmap.mmap(9, 0)
 pages[::mmap.PAGESIZE]
-open(sys.argv[1] + ".pid", "w").write(str(os.getpid()))
+open(sys.argv[1], "w").write(str(os.getpid()))
 signal.pause()`
 	for _, source := range []string{"procfs", "bpf"} {
 		t.Run(source, func(t *testing.T) {
 			t.Parallel()
 			isolated(t, func(t *testing.T) {
 				// A test must not make the whole machine short of memory. So it cuts a mapped file, and does the counting itself.
-				vmstat, mapped := stage.PublicFile(t, "vmstat", "pgsteal_file 0\n"), stage.File(t, "mapped", strings.Repeat("x", 64<<20))
+				vmstat, pidfile := stage.PublicFile(t, "vmstat", "pgsteal_file 0\n"), filepath.Join(t.TempDir(), "pid")
 				stage.Must(t, unix.Mount(vmstat, "/proc/vmstat", "", unix.MS_BIND, ""))
-				stage.Spawn(t, renamed(t, "/usr/bin/python3", "idle"), "-c", mapAndSleep, mapped)
-				stage.AwaitState(t, stage.AwaitPidfile(t, mapped+".pid"), 'S')
+				stage.Spawn(t, renamed(t, "/usr/bin/python3", "idle"), "-c", mapAndSleep, pidfile)
+				pid := stage.AwaitPidfile(t, pidfile)
+				stage.AwaitState(t, pid, 'S')
 				server := stage.Serve(t, "--census.source="+source, "--groups.smaps", configFlag(t, groupsByName))
 				expect := func(hasFile bool) {
 					got := server.Scrape(t)
@@ -108,7 +112,7 @@ signal.pause()`
 					}
 				}
 				expect(true)
-				stage.Must(t, os.Truncate(mapped, 0))
+				stage.Must(t, os.Truncate(fmt.Sprintf("/proc/%d/fd/9", pid), 0))
 				stage.Must(t, os.WriteFile(vmstat, []byte("pgsteal_file 16384\n"), 0o644))
 				expect(false)
 			})
