@@ -38,10 +38,13 @@ fuzz:
 		$(GO) test ./snapshot -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1x; \
 	done
 
+# Each part runs, even if an earlier part has missed a target.
 bench: build
-	$(GO) run ./bench
-	scripts/bench-events
-	CGO_ENABLED=0 $(GO) test -run "^$$" -bench BenchmarkRun -benchtime 1000x ./e2e
+	status=0; \
+	$(GO) run ./bench || status=1; \
+	scripts/bench-events || status=1; \
+	CGO_ENABLED=0 $(GO) test -run "^$$" -bench BenchmarkRun -benchtime 1000x ./e2e || status=1; \
+	exit $$status
 
 demo:
 	scripts/demo

@@ -171,6 +171,23 @@ documented 2 "${bus[@]}"
 asks_systemd
 forget
 
+echo "-- it takes the place of process-exporter's image in the usual Compose service, which does not share the host's pids"
+mkdir /config
+echo 'process_names: [{name: "{{.Comm}}", cmdline: [.+]}]' >/config/all.yaml
+swapped() {
+  docker run -d "$@" --privileged -p 127.0.0.1:10137:9256 -v /proc:/host/proc -v /config:/config proctree_exporter \
+    --procfs /host/proc -config.path /config/all.yaml
+  await serves '^namedprocess_namegroup_memory_bytes\{groupname="dockerd",memtype="resident"\} [1-9]'
+}
+swapped
+await logged 'run its container as root'
+stop
+swapped --user root
+serves '^namedprocess_namegroup_memory_bytes\{groupname="dockerd",memtype="proportionalResident"\} [1-9]'
+serves '^namedprocess_namegroup_read_bytes_total\{groupname="dockerd"\} '
+if logged 'Groups lack'; then fail "root was denied a figure"; fi
+stop
+
 echo "-- the host's hidepid holds where its procfs is mounted, and not in a container's own"
 mount -o remount,hidepid=invisible /proc
 for line in 1 2; do
