@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -48,6 +49,28 @@ func TestWindowsRunKeepsTheArgumentsOfABatchFileAsText(t *testing.T) {
 	for _, arg := range []string{"x\necho", "x\recho"} {
 		cli(t, "run", "--", script, arg).refuses(t, 126, "line break")
 	}
+}
+
+func TestWindowsRunTakesNoConsoleForALeakOrForWorkOfADaemon(t *testing.T) {
+	role := stage.Role{Exit: true, Children: []stage.Role{
+		{Name: "daemon", Console: true},
+		{Exit: true, Children: []stage.Role{{Name: "leak", Console: true}}},
+	}}
+	config := stage.File(t, "config.yml", "orphans: {ignore: [{comm: [daemon]}]}")
+	report := filepath.Join(t.TempDir(), "report.json")
+	cmd, await := stage.Under(t, role, stage.Exporter(t), "run", "--stop", "--grace=0s", "--format=json", "--output="+report, "--config.file="+config, "--")
+	// There is no pipe, because Wine would keep it open for as long as the daemon has its console.
+	if err := cmd.Run(); cmd.ProcessState.ExitCode() != 4 {
+		t.Errorf("run has ended with %v", err)
+	}
+	actor := await()
+	text, err := os.ReadFile(report)
+	stage.Must(t, err)
+	doc := decodeDoc[actDoc](t, string(text))
+	expectOutcomes(t, doc.Ignored, each("ignored", actor.Children[0].PID))
+	// The console of a process that is ended is under that process, and may be ended with it.
+	survivors := slices.DeleteFunc(doc.Survivors, func(m memberDoc) bool { return strings.EqualFold(m.Program, "conhost.exe") })
+	expectOutcomes(t, survivors, each("killed", actor.Children[1].Children[0].PID))
 }
 
 func TestWindowsStopClosesAWindowAndFindsWhatThatStarts(t *testing.T) {

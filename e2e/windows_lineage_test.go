@@ -46,7 +46,7 @@ func TestWindowsReusedParentPIDAdoptsNobody(t *testing.T) {
 	}
 	for attempt, deadline := 0, time.Now().Add(2*time.Minute); ; attempt++ {
 		if attempt == 5000 || time.Now().After(deadline) {
-			stage.Skip(t, "needs a system that soon reuses a pid")
+			stage.Skip(t, "needs a reused pid: the system did not hand one out")
 		}
 		heir := stage.StartSuspended(t, stage.DefaultAccess)
 		if slices.ContainsFunc(launchers, func(a *stage.Actor) bool { return a.PID == heir.PID }) {

@@ -89,7 +89,7 @@ func (t *Tree) end(ctx context.Context) ([]Member, error) {
 	}
 	reader, opened, err := t.contained.OpenReader()
 	if err != nil {
-		_ = t.contained.Process.Kill()
+		t.contained.KillCommand()
 		return nil, err
 	}
 	defer opened.Close()

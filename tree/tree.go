@@ -48,7 +48,8 @@ type Tree struct {
 }
 
 // Start starts cmd as cmd.Start would, but contained. Use the Tree in place of cmd.Wait.
-// cmd.Process is the command's own process. cmd.ProcessState is never set.
+// cmd.Process is the command's own process. cmd.ProcessState is never set. On macOS cmd.Process is a bare pid, so do not
+// signal it after the command has ended.
 //
 // If cmd comes from [exec.CommandContext], the end of that context calls cmd.Cancel, which by default kills the command.
 // When the command has ended or cmd.WaitDelay has passed, the whole tree is stopped.
@@ -86,7 +87,7 @@ func Start(cmd *exec.Cmd, opts Options) (*Tree, error) {
 		return nil, err
 	}
 	if contained.Uncontained != nil {
-		_ = contained.Process.Kill()
+		contained.KillCommand()
 		contained.Release()
 		_ = launcher.Wait()
 		return nil, fmt.Errorf("tree: %w", contained.Uncontained)

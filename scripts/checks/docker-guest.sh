@@ -28,7 +28,15 @@ leak() {
   serves '^proctree_census_success 1$' >/dev/null
   kill -KILL $launcher
   wait $launcher 2>/dev/null || true
-  abandoned "$1"
+  await serves "^proctree_orphan_group_trees\{kind=\"(abandoned|unverifiable)\",name=\"$1\"\} 1$"
+}
+
+# remembered NAME... requires these orphans to have been seen under their parents. It is for an exporter with no privilege,
+# which cannot check what a process of another user is doing, and so may not call the process abandoned.
+remembered() {
+  local seen
+  seen=$(curl -fsS --noproxy '*' http://127.0.0.1:10137/api/v1/orphans | jq -r '.orphans[] | select(.evidence == "observed") | .root.name')
+  for name; do grep -qx "$name" <<<"$seen" || fail "$name is not remembered"; done
 }
 
 # abandoned NAME... requires these leaks, and no other.
@@ -68,6 +76,7 @@ echo "-- the released image makes a volume, as its default user"
 plain_run localhost/proctree_exporter:released
 runs procfs 65534
 leak first-leak
+abandoned first-leak
 stop
 
 echo "-- this image is uid 10137. It says why it cannot read that state, and leaves the file alone"
@@ -81,7 +90,7 @@ echo "-- after the documented chown, it has that state"
 bash -e documented-chown
 plain_run proctree_exporter
 runs procfs 10137
-abandoned first-leak
+remembered first-leak
 stop
 
 echo "-- the documented line loads BPF, becomes uid 10137, and keeps that state"
@@ -100,7 +109,7 @@ stop
 echo "-- the documented line that is never root keeps that state"
 documented 2
 runs procfs 10137
-abandoned first-leak second-leak
+remembered first-leak second-leak
 stop
 pkill -x 'first-leak|second-leak'
 
@@ -110,7 +119,8 @@ documented 2
 runs procfs 10137
 leak third-leak
 docker restart -t 60 "$(exporter)"
-abandoned third-leak
+runs procfs 10137
+remembered third-leak
 stop
 pkill -x third-leak
 

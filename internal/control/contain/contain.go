@@ -95,6 +95,13 @@ func (t *Tree) Exit() (snapshot.Exit, error) {
 // Exact reports whether the system itself tracks the descendants, so that no descendant can be missed.
 func (t *Tree) Exact() bool { return exact && t.Uncontained == nil }
 
+// KillCommand kills the command alone, unless the command has ended and its pid may have been reused.
+func (t *Tree) KillCommand() {
+	if !Closed(t.Exited) {
+		_ = t.Process.Kill()
+	}
+}
+
 // Release stops tracking the tree, and leaves its members running.
 func (t *Tree) Release() {
 	t.release()

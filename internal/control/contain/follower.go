@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/proctreeexporter/proctree_exporter/internal/control/descent"
@@ -28,9 +29,20 @@ type follower struct {
 	set    *descent.Set
 	// alone says that every orphan in the group is the command's.
 	alone bool
-	// doubts says, by pid, why it is not certain whether a process of the last census descends from the command.
+	// last is the last census. doubts says, by pid, why it is not certain whether a process in it descends from the command.
+	last   *snapshot.Census
 	doubts map[int]string
 }
+
+// environment is what the environment of a process shows.
+type environment uint8
+
+const (
+	// unknownEnvironment is hidden or cleared, or belongs to another user. An exec can change that.
+	unknownEnvironment environment = iota
+	foreignEnvironment
+	commandsEnvironment
+)
 
 // begin takes a first census, and records that no process is a descendant unless it is younger than the command's parent.
 // sole says that the caller starts no other process in the group.
@@ -56,7 +68,7 @@ func (f *follower) begin(ctx context.Context, reader Reader, sole bool) error {
 		}
 		return fact.No
 	})
-	f.alone = sole && inGroup <= 1
+	f.last, f.alone = census, sole && inGroup <= 1
 	return nil
 }
 
@@ -68,57 +80,56 @@ func (f *follower) list(ctx context.Context, _ Reader) (Listing, error) {
 		return Listing{}, err
 	}
 	clear(f.doubts)
-	l := Listing{Census: census, Rows: f.set.Update(ctx, census, f.judge)}
+	// A process can fork and exit after it was listed, and its child is then in no row. That is how a daemon starts. So
+	// the census is repeated if it has omitted a process, or has a new orphan that was not claimed.
+	l := Listing{Census: census, Rows: f.set.Update(ctx, census, f.claim), unsettled: census.Omitted > 0}
 	for row := range census.Processes {
-		if p := &census.Processes[row]; p.Identity().IsZero() {
+		switch p := &census.Processes[row]; {
+		case p.Identity().IsZero():
 			l.Doubt, l.unsettled = fmt.Sprintf("pid %d cannot be read, and may be the command's", p.PID), true
-		} else if why := f.doubts[p.PID]; why != "" {
-			l.Doubt = fmt.Sprintf("%s %s", p.Identity(), why)
+		case f.doubts[p.PID] != "":
+			l.Doubt = fmt.Sprintf("%s %s", p.Identity(), f.doubts[p.PID])
+		case p.PPID == 1 && f.isNew(p) && !slices.Contains(l.Rows, row):
+			l.unsettled = true
 		}
 	}
+	f.last = census
 	return l, nil
 }
 
-// judge is called only for the processes that are newer than the first census.
-func (f *follower) judge(p *snapshot.Process) fact.Answer {
-	answer := f.claim(p)
-	switch {
-	case answer == fact.Yes:
-		return answer
-	case f.doubts[p.PPID] != "":
-		f.doubts[p.PID] = "is the child of a process that may be the command's"
-		return fact.Unknown
-	case p.PPID == 1 && p.Group != p.PID && f.set.WasOwnGroup(p.Group) && !f.showsEnvironment(p.PID):
-		f.doubts[p.PID] = "is in a process group that was the command's, but an unrelated process may have reused the group id"
-		return fact.Unknown
-	case p.Group != f.group:
-		return answer
-	case p.PPID != 1:
-		return fact.No // the parent is not a descendant
-	case f.alone:
-		return fact.Yes
-	case f.showsEnvironment(p.PID):
-		return fact.No
-	default:
-		f.doubts[p.PID] = "lost its parent in this process group, and may be the command's or another program's"
-		return fact.Unknown
-	}
+func (f *follower) isNew(p *snapshot.Process) bool {
+	row, listed := f.last.Index(p.PID)
+	return !listed || f.last.Processes[row].Identity() != p.Identity()
 }
 
+// claim judges a process that is newer than the first census. The environment is read only once, since an exec can change it.
 func (f *follower) claim(p *snapshot.Process) fact.Answer {
 	if p.PPID == f.parent {
 		return fact.Yes
 	}
-	area, err := f.arguments(p.PID)
-	if err != nil { // for example, the process belongs to another user or is in the middle of an exec
+	doubt := func(why string) fact.Answer {
+		f.doubts[p.PID] = why
 		return fact.Unknown
 	}
-	marked := bytes.Contains(area, []byte("\x00"+f.variable+"=1\x00"))
-	if marked && p.PPID == 1 && f.launchdMayHaveStarted(p) {
-		f.doubts[p.PID] = "has the command's environment, but launchd may have started it, as for open(1)"
+	shown, orphan, inGroup := f.environmentOf(p.PID), p.PPID == 1, p.Group == f.group
+	switch {
+	case shown == commandsEnvironment && orphan && !inGroup && f.launchdMayHaveStarted(p):
+		return doubt("has the command's environment, but launchd may have started it, as for open(1)")
+	case shown == commandsEnvironment:
+		return fact.Yes
+	case f.doubts[p.PPID] != "":
+		return doubt("is the child of a process that may be the command's")
+	case shown == unknownEnvironment && orphan && p.Group != p.PID && f.set.WasOwnGroup(p.Group):
+		return doubt("is in a process group that was the command's, but an unrelated process may have reused the group id")
+	case inGroup && orphan && f.alone:
+		return fact.Yes
+	case shown == foreignEnvironment, inGroup && !orphan:
+		return fact.No
+	case inGroup:
+		return doubt("lost its parent in this process group, and may be the command's or another program's")
+	default:
 		return fact.Unknown
 	}
-	return fact.Of(marked)
 }
 
 func (f *follower) launchdMayHaveStarted(p *snapshot.Process) bool {
@@ -128,8 +139,14 @@ func (f *follower) launchdMayHaveStarted(p *snapshot.Process) bool {
 	return !d.Known.Has(snapshot.FieldReparented) || !d.Reparented
 }
 
-// showsEnvironment reports whether a process has an environment that can be read, and that was not cleared.
-func (f *follower) showsEnvironment(pid int) bool {
-	area, _ := f.arguments(pid)
-	return bytes.Contains(area, []byte("\x00HOME="))
+func (f *follower) environmentOf(pid int) environment {
+	area, _ := f.arguments(pid) // it fails for a process of another user, and in the middle of an exec
+	switch {
+	case bytes.Contains(area, []byte("\x00"+f.variable+"=1\x00")):
+		return commandsEnvironment
+	case bytes.Contains(area, []byte("\x00HOME=")):
+		return foreignEnvironment
+	default:
+		return unknownEnvironment
+	}
 }

@@ -142,3 +142,44 @@ func TestMacTakesNoNewLeaderForAMemberOfAnOldGroup(t *testing.T) {
 	m.start(12, 1, 12, "HOME=/") // the pid is reused
 	m.expect(false)
 }
+
+func TestMacClaimsAMarkedOrphanInTheCommandsGroup(t *testing.T) {
+	m := newMac(t, 10, true)
+	m.start(20, 1, 10, "HOME=/\x00"+m.variable+"=1")
+	m.Launched = map[int]bool{20: true} // as older versions say of a process that has called exec as an orphan
+	m.expect(false, 20)
+}
+
+func TestMacAsksAgainAfterAnExec(t *testing.T) {
+	for _, group := range []int{10, 20} {
+		m := newMac(t, 10, true)
+		m.start(20, 1, group, "")
+		read := m.arguments
+		m.arguments = func(pid int) ([]byte, error) {
+			defer func() { m.environments[20] = "HOME=/\x00" + m.variable + "=1" }()
+			return read(pid)
+		}
+		m.expect(group == 10)
+		m.expect(false, 20)
+	}
+}
+
+func TestMacLooksAgainForTheChildOfAnOrphanThatHasExited(t *testing.T) {
+	m := newMac(t, 10, true)
+	m.start(20, 1, 20, "refused")
+	read := m.arguments
+	m.arguments = func(pid int) ([]byte, error) {
+		if pid == 20 {
+			m.Exit(20)
+			m.start(21, 1, 20, m.variable+"=1")
+		}
+		return read(pid)
+	}
+	tree := newTree(Defaults())
+	tree.enclosure = m.follower
+	l, err := tree.List(t.Context(), m.reader)
+	stage.Must(t, err)
+	if members := l.Members(); len(members) != 1 || members[0].PID != 21 || l.unsettled {
+		t.Errorf("the listing is %+v", l)
+	}
+}

@@ -40,8 +40,8 @@ func init() {
 	}
 	if reader, _, err := t.OpenReader(); err == nil {
 		t.EndAll(context.Background(), reader, teardown.Plan{})
-	} else if !Closed(t.Exited) {
-		_ = t.Process.Kill()
+	} else {
+		t.KillCommand()
 	}
 	syscall.Exit(0)
 }

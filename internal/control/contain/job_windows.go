@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"unsafe"
@@ -120,6 +122,9 @@ func (j *job) create(first windows.Handle, endOnClose bool) error {
 // setEndOnClose says whether Windows ends the members when the job's handle is closed, as it is when this process dies.
 func (j *job) setEndOnClose(end bool) error {
 	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
+	var pinner runtime.Pinner
+	pinner.Pin(&limits) // the call takes the address as a uintptr
+	defer pinner.Unpin()
 	if end {
 		limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
 	}
@@ -160,12 +165,17 @@ func (j *job) list(ctx context.Context, reader Reader) (Listing, error) {
 			l.Doubt, l.unsettled = outcome.UnlistedDescendant, true
 		}
 	}
+	l.Rows = slices.DeleteFunc(l.Rows, func(row int) bool { return isConsole(&census.Processes[row]) })
 	return l, nil
 }
 
 func (j *job) claim(p *snapshot.Process) fact.Answer {
 	pids, err := j.pids()
-	return fact.If(err == nil, slices.Contains(pids, p.PID))
+	return fact.If(err == nil, slices.Contains(pids, p.PID) && !isConsole(p))
 }
+
+// isConsole reports whether a process is the host of a console. Windows starts that in the job of the console's first
+// client, and ends it after the last client. So it is never a leak, and a daemon that stays may need it.
+func isConsole(p *snapshot.Process) bool { return strings.EqualFold(p.Name, "conhost.exe") }
 
 func (*job) owns(int) bool { return false }

@@ -39,7 +39,7 @@ func (t *Tree) enclose(w will, born guardian.Birth) {
 	reader := t.newFollower(w.Variable, cmp.Or(w.Group, born.Command), born.Guardian)
 	isEmpty := func() bool {
 		found, err := t.listOnce(context.Background(), reader)
-		return err == nil && len(found.Rows) == 0 && found.Doubt == ""
+		return err == nil && len(found.Rows) == 0 && found.Doubt == "" && !found.unsettled
 	}
 	go func() {
 		if t.poll(t.Released, isEmpty) {

@@ -28,10 +28,7 @@ func (r *run) conclude(ctx context.Context, found *findings) Result {
 		}
 	}
 
-	// The teardown may not have found the command, or may not have been able to end it.
-	if !contain.Closed(r.tree.Exited) {
-		_ = r.tree.Process.Kill()
-	}
+	r.tree.KillCommand() // the teardown may not have found the command, or may not have been able to end it
 	result := Result{Exit: snapshot.Exit{Signal: int32(r.cancel.signal)}, Report: doc}
 	select {
 	case <-r.tree.Exited:

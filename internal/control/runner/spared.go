@@ -68,7 +68,10 @@ func (r *run) findStarters(ctx context.Context, f *findings, links *spare.Links,
 			continue
 		}
 		p := &f.Census.Processes[row]
-		if len(f.forest.Children(row)) > 0 || r.opened.Resources(ctx, []snapshot.Identity{p.Identity()}, 0)[0].ReapMark != 0 {
+		hasChild := slices.ContainsFunc(f.forest.Children(row), func(child int32) bool {
+			return f.Census.Processes[child].State == snapshot.Zombie || slices.Contains(f.Rows, int(child)) // the host of a console is neither
+		})
+		if hasChild || r.opened.Resources(ctx, []snapshot.Identity{p.Identity()}, 0)[0].ReapMark != 0 {
 			starters = append(starters, starter{Process: *p, apart: !f.inOwnSession(p)})
 		}
 	}

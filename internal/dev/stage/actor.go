@@ -43,6 +43,8 @@ type Role struct {
 	// Windows only.
 	Job string // the name of a job to join before any child is started
 	GUI bool   // it is a graphical program, and not a console program; its children do not inherit this
+	// Console gives it a hidden console of its own.
+	Console bool
 	// OnClose gives it a window. When that is closed, it starts these actors and exits.
 	OnClose []Role
 	// HoldProcesses and HoldThreads are the ids of processes and of threads that it opens, and never closes.

@@ -12,11 +12,14 @@ import (
 
 const exeSuffix = ".exe"
 
-// prepare gives the actor its subsystem. It gives it no console, so that no conhost.exe joins its tree.
+// prepare gives the actor its subsystem. Unless asked, it gives it no console, so that no conhost.exe joins its tree.
 func (s script) prepare(cmd *exec.Cmd) {
 	cmd.Path, cmd.Err = withSubsystem(cmd.Path, s.GUI, filepath.Dir(s.Report)) // Start returns cmd.Err
 	cmd.Args[0] = cmd.Path
 	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.DETACHED_PROCESS}
+	if s.Console {
+		cmd.SysProcAttr.CreationFlags = windows.CREATE_NO_WINDOW
+	}
 }
 
 func (s *script) become() error {
