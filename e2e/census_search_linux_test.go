@@ -245,3 +245,30 @@ func TestSearchFindsAFileThatIsOnlyMapped(t *testing.T) {
 		expectText(s, s.sh("proctree_exporter census --path disk").exits(s, 0), fmt.Sprint("(pid ", holder, ","), "disk/a b.so, mapped into memory")
 	})
 }
+
+func TestSearchFindsWhatKeepsAMountBusy(t *testing.T) {
+	t.Parallel()
+	inScene(t, func(s scene) {
+		disk, below := s.dir+"/disk", s.dir+"/disk/mounts/below"
+		for _, point := range []string{disk, below} {
+			stage.Must(s, errors.Join(os.MkdirAll(point, 0o755), unix.Mount("tmpfs", point, "tmpfs", 0, "")))
+		}
+		defer func() { stage.Must(s, unix.Unmount(disk, unix.MNT_DETACH)) }()
+		hold := func(code string) int {
+			s.sh("rm -f ready").exits(s, 0)
+			s.write("hold.py", "import os, socket, time\nready, s = open('ready', 'w'), socket.socket(socket.AF_UNIX)\n"+code+"\nprint(file=ready, flush=True)\ntime.sleep(900)")
+			return s.spawn("exec " + stage.Tool(s, "python3") + " hold.py")
+		}
+		absolute, relative := hold("s.bind(os.path.abspath('disk/a'))"), hold("s.bind('disk/b')")
+		jailed := hold("os.chroot('disk')")
+		hold("s.bind(os.path.abspath('elsewhere'))")
+
+		socket := []useDoc{{Kind: "socket", Path: disk + "/a", Count: 1}}
+		searchJSON(s, "--path="+disk+"/a").expectUses(s, map[int][]useDoc{absolute: socket})
+		searchJSON(s, "--path="+disk).expectUses(s, map[int][]useDoc{
+			absolute: socket, relative: {{Kind: "socket", Path: "disk/b", Count: 1}}, jailed: {{Kind: "root", Path: disk, Count: 1}},
+		})
+		expectText(s, censusText(s, "--path="+disk+"/mounts"), "is in use", below+", mount point")
+		expectText(s, censusText(s, "--path="+below), "No process")
+	})
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -15,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/proctreeexporter/proctree_exporter/internal/host/blocking"
+	"github.com/proctreeexporter/proctree_exporter/internal/host/sockdiag"
 )
 
 // maxLinks is how many symbolic links Linux follows in one path.
@@ -33,6 +35,8 @@ type pathSearch struct {
 	wantedPath
 	ours  mountTable
 	place place
+	// sockets has the Unix sockets that have a file, by inode.
+	sockets map[uint32]sockdiag.Unix
 	// tables has the mountTable of each mount namespace that was seen, by the target of its link.
 	tables sync.Map
 }
@@ -64,6 +68,14 @@ func (s *procfs) searchPath(ctx context.Context, name string) (*Search, error) {
 	search.place = search.ours.locate(search.path)
 	if namespace, err := os.Readlink("/proc/self/ns/mnt"); err == nil {
 		search.tables.Store(namespace, search.ours)
+	}
+	for point := range search.ours {
+		if point != search.path && isWithin(point, search.path) {
+			found.Unclaimed = append(found.Unclaimed, Use{Kind: UseMount, Path: point})
+		}
+	}
+	if search.sockets, err = sockdiag.UnixWithFiles(); err != nil {
+		found.Gaps = append(found.Gaps, fmt.Errorf("the kernel does not list its Unix sockets: %w", err))
 	}
 	return found, s.search(ctx, m, found, searchGoal{look: search.look})
 }
@@ -121,7 +133,7 @@ func (s *pathSearch) look(dir processDir, fds *descriptorLister) (uses []Use, er
 		}
 	}
 	var failure error
-	for link, kind := range map[string]UseKind{"cwd": UseDirectory, "exe": UseExecutable} {
+	for link, kind := range map[string]UseKind{"cwd": UseDirectory, "root": UseRoot, "exe": UseExecutable} {
 		if target, err := dir.link(link); err == nil {
 			consider(kind, link, target)
 		} else if fileReason(err) != ReasonNone {
@@ -130,6 +142,9 @@ func (s *pathSearch) look(dir processDir, fds *descriptorLister) (uses []Use, er
 	}
 	err = fds.each(dir, "fd", func(number string, target []byte) bool {
 		consider(UseFile, "fd/"+number, string(target))
+		if socket, hasFile := s.sockets[socketInode(target)]; hasFile && s.coversSocket(theirs, socket) {
+			uses = append(uses, Use{Kind: UseSocket, Path: socket.Name})
+		}
 		return true
 	})
 	mapped, mapsErr := dir.mappedFiles()
@@ -204,6 +219,12 @@ func (s *pathSearch) covers(theirs mountTable, name string) bool {
 	}
 	// The name may be on a file system that is mounted below the path. In a container, the same name may be another file.
 	return isWithin(name, s.path) && (at.device == "" || at == s.ours.locate(name))
+}
+
+// coversSocket is covers for the file of a socket. A relative name does not say where that file is, but the device does if
+// a whole file system is wanted. That is also the case in which the socket matters, because it prevents an unmount.
+func (s *pathSearch) coversSocket(theirs mountTable, socket sockdiag.Unix) bool {
+	return s.place == place{socket.FileDevice, "/"} || path.IsAbs(socket.Name) && s.covers(theirs, path.Clean(socket.Name))
 }
 
 func (dir processDir) hasLock(link string) bool {

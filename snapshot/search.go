@@ -16,7 +16,7 @@ type Search struct {
 	Census *Census
 	// Uses says how each holder holds the port or the path, by its pid.
 	Uses map[int][]Use
-	// Unclaimed are the sockets on the port whose holder was not found.
+	// Unclaimed are the sockets on the port whose holder was not found, or the mounts below the path.
 	Unclaimed []Use
 	// Path is the absolute path that was searched for, with its links resolved.
 	Path string
@@ -57,10 +57,13 @@ const (
 	UseBound      UseKind = "bound"   // a TCP socket that neither listens nor has a peer
 	UseClosing    UseKind = "closing" // a closed connection, which no process holds
 	UseDirectory  UseKind = "directory"
+	UseRoot       UseKind = "root" // the root directory of the process, as after chroot
 	UseExecutable UseKind = "executable"
 	UseFile       UseKind = "file"
 	UseLock       UseKind = "lock"   // an open file that the process has locked
 	UseMapped     UseKind = "mapped" // a file that is only mapped into memory, such as a library
+	UseSocket     UseKind = "socket" // the file of a Unix socket
+	UseMount      UseKind = "mount"  // a mount point, which no process holds
 )
 
 // searcher is a backend that can search. Its methods may leave the uses unsorted and uncounted, and the census unfinished.
@@ -75,8 +78,8 @@ func (r *Reader) SearchPort(ctx context.Context, port uint16) (*Search, error) {
 	return r.search(func(s searcher) (*Search, error) { return s.searchPort(ctx, port) })
 }
 
-// SearchPath finds the processes whose working directory, executable, open file or mapped file is at a path or below it. The path
-// may be relative or deleted. Windows leaves out open and mapped files. On macOS the error is [errors.ErrUnsupported].
+// SearchPath finds the processes that hold a path, or a file below it, in any of the ways that [UseKind] lists. The path may
+// be relative or deleted. Windows finds only working directories and executables. On macOS the error is [errors.ErrUnsupported].
 func (r *Reader) SearchPath(ctx context.Context, path string) (*Search, error) {
 	return r.search(func(s searcher) (*Search, error) { return s.searchPath(ctx, path) })
 }
@@ -99,7 +102,7 @@ func (r *Reader) search(run func(searcher) (*Search, error)) (*Search, error) {
 }
 
 // useOrder puts first the uses that say most.
-var useOrder = []UseKind{UseListening, UseBound, UseConnection, UseClosing, UseDirectory, UseExecutable, UseLock, UseFile, UseMapped}
+var useOrder = []UseKind{UseListening, UseBound, UseConnection, UseClosing, UseDirectory, UseRoot, UseExecutable, UseLock, UseFile, UseSocket, UseMapped}
 
 // countAlike merges equal uses, and sorts them.
 func countAlike(uses []Use) (merged []Use) {

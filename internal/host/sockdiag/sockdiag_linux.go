@@ -42,8 +42,10 @@ func ask[Request unixRequest | internetRequest](request Request, flags netlink.H
 type Unix struct {
 	// Name is the path that the socket is bound to, or the path of the listener that accepted the connection.
 	Name string
-	// FileInode is the inode of the file that Name led to when the socket was bound.
-	FileInode uint32
+	// FileInode is the inode of the file that Name led to when the socket was bound. FileDevice is the device of that
+	// file, as "major:minor". Both are zero if there is no file.
+	FileInode  uint32
+	FileDevice string
 	// Peer is the inode of the other end, or 0.
 	Peer      uint32
 	Listening bool
@@ -54,51 +56,78 @@ type Unix struct {
 // unixRequest and unixAnswer are struct unix_diag_req and struct unix_diag_msg, from linux/unix_diag.h.
 type (
 	unixRequest struct {
-		Family      uint8
-		_           [7]byte
-		Inode, Show uint32
-		Cookie      uint64
+		Family              uint8
+		_                   [3]byte
+		States, Inode, Show uint32
+		Cookie              uint64
 	}
 	unixAnswer struct {
 		_, _, State, _ uint8
-		_              [12]byte
+		Inode          uint32
+		_              [8]byte
 	}
 )
 
+// These choose the attributes of the answer about a Unix socket.
+const showName, showFile, showPeer = 1, 2, 4
+
 // FindUnix returns the Unix socket that has an inode.
-func FindUnix(inode uint32) (socket Unix, err error) {
-	const (
-		showName, showFile, showPeer                                   = 1, 2, 4
-		nameAttribute, fileAttribute, peerAttribute, shutdownAttribute = 0, 1, 2, 6
-		sendShutdown                                                   = 2
-	)
+func FindUnix(inode uint32) (Unix, error) {
 	answers, err := ask(unixRequest{Family: unix.AF_UNIX, Inode: inode, Show: showName | showFile | showPeer, Cookie: anyCookie}, 0)
 	if err != nil {
-		return socket, err
+		return Unix{}, err
 	}
+	_, socket, err := decodeUnix(answers[0].Data)
+	return socket, err
+}
+
+// UnixWithFiles returns, by inode, the Unix sockets that have a file.
+func UnixWithFiles() (map[uint32]Unix, error) {
+	answers, err := ask(unixRequest{Family: unix.AF_UNIX, States: anyState, Show: showName | showFile}, netlink.Dump)
+	sockets := map[uint32]Unix{}
+	for _, answer := range answers {
+		inode, socket, err := decodeUnix(answer.Data)
+		if err != nil {
+			return nil, err
+		}
+		if inode != 0 && socket.FileDevice != "" { // a connection has no inode until it is accepted
+			sockets[inode] = socket
+		}
+	}
+	return sockets, err
+}
+
+func decodeUnix(data []byte) (inode uint32, socket Unix, err error) {
+	const (
+		nameAttribute, fileAttribute, peerAttribute, shutdownAttribute = 0, 1, 2, 6
+		sendShutdown                                                   = 2
+		minorBits                                                      = 20
+	)
 	var answer unixAnswer
-	size, err := binary.Decode(answers[0].Data, binary.NativeEndian, &answer)
+	size, err := binary.Decode(data, binary.NativeEndian, &answer)
 	if err != nil {
-		return socket, err
+		return 0, socket, err
 	}
 	socket.Listening = answer.State == stateListening
-	attributes, err := netlink.NewAttributeDecoder(answers[0].Data[size:])
+	attributes, err := netlink.NewAttributeDecoder(data[size:])
 	if err != nil {
-		return socket, err
+		return 0, socket, err
 	}
 	for attributes.Next() {
 		switch attributes.Type() {
 		case nameAttribute:
 			socket.Name = attributes.String()
 		case fileAttribute:
-			socket.FileInode = binary.NativeEndian.Uint32(attributes.Bytes())
+			file := attributes.Bytes()
+			device := binary.NativeEndian.Uint32(file[4:])
+			socket.FileInode, socket.FileDevice = binary.NativeEndian.Uint32(file), fmt.Sprintf("%d:%d", device>>minorBits, device%(1<<minorBits))
 		case peerAttribute:
 			socket.Peer = attributes.Uint32()
 		case shutdownAttribute:
 			socket.CannotSend = attributes.Uint8()&sendShutdown != 0
 		}
 	}
-	return socket, attributes.Err()
+	return answer.Inode, socket, attributes.Err()
 }
 
 // Socket is a TCP or a UDP socket. A UDP socket is Listening if it has no peer.

@@ -21,7 +21,7 @@ type Search struct {
 	Verdict     SearchVerdict `json:"verdict"`
 	// Holders is sorted by pid.
 	Holders []SearchHolder `json:"holders"`
-	// Unclaimed are the sockets on the port whose holder was not found.
+	// Unclaimed are the sockets on the port whose holder was not found, or the mounts below the path.
 	Unclaimed []Use `json:"unclaimed"`
 	// Unread counts the processes that could not be looked into.
 	Unread     int           `json:"unread"`

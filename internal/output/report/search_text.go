@@ -28,7 +28,9 @@ func (s *Search) Text() []byte {
 	for _, p := range s.paragraphs() {
 		lines = append(append(lines, "", s.title(p.processes)), p.facts...)
 	}
-	if len(s.Unclaimed) > 0 {
+	if len(s.Unclaimed) > 0 && s.Port == 0 {
+		lines = append(append(lines, "", "Other file systems are mounted below it:"), s.listUses("mount", s.Unclaimed)...)
+	} else if len(s.Unclaimed) > 0 {
 		lines = append(append(lines, "", "No process was found for:"), s.listUses("socket", s.Unclaimed)...)
 	}
 	if caveats := s.caveats(); len(caveats) > 0 {
@@ -53,6 +55,8 @@ func (s *Search) headline() string {
 		return "1 process holds " + subject + "."
 	case len(s.Holders) > 1:
 		return countOfProcesses(len(s.Holders)) + " hold " + subject + "."
+	case s.Verdict == SearchHeld && s.Port == 0:
+		return subject + " is in use, but no process was found that holds it."
 	case s.Verdict == SearchHeld:
 		return fmt.Sprintf("Port %d is in use, but its holder could not be found.", s.Port)
 	case s.Verdict == SearchUnknown:
@@ -160,6 +164,7 @@ var useWords = map[snapshot.UseKind]string{
 	snapshot.UseListening: "listening", snapshot.UseConnection: "connected", snapshot.UseBound: "bound, not listening",
 	snapshot.UseClosing: "closed, and the kernel will soon free it", snapshot.UseDirectory: "working directory",
 	snapshot.UseExecutable: "executable", snapshot.UseFile: "open", snapshot.UseLock: "open and locked", snapshot.UseMapped: "mapped into memory",
+	snapshot.UseRoot: "root directory", snapshot.UseSocket: "Unix socket", snapshot.UseMount: "mount point",
 }
 
 func (s *Search) useText(use Use) string {
