@@ -70,6 +70,7 @@ func TestOneScrapeOfGroupsCanBePrinted(t *testing.T) {
 func TestABadCommandLineOfProcessExporterIsRefused(t *testing.T) {
 	t.Parallel()
 	for line, want := range map[string]string{
+		"-config.file a":              "unknown short flag",
 		"-config.path":                "needs an argument",
 		"-procnames a -typo":          "not defined: -typo",
 		"-threads=maybe":              "-threads",

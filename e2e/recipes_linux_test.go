@@ -70,7 +70,13 @@ func TestRecipesForAnAgent(t *testing.T) {
 		}
 		const hangs = "(setsid sleep 900 &); echo >ready; exec sleep 900"
 
-		s.write("contained-shell", codeBlock(s, "containment.md", "--stop --no-fail"))
+		shell := codeBlock(s, "containment.md", "--stop --no-fail")
+		s.write("contained-shell", shell)
+		s.sh(`exec ./contained-shell -c 'pgrep -f not-running'`).exits(s, 1)
+		if got := s.sh(`./contained-shell -c 'printf "[%s]" "$@"' name "a 'b'" '' '$HOME;
+é'`).exits(s, 0); got != "[a 'b'][][$HOME;\né]" {
+			s.Errorf("the arguments arrive as %q", got)
+		}
 		result := s.sh(`./contained-shell -c 'sleep 900 &'`)
 		result.exits(s, 0)
 		expectText(s, result.stderr, "left 1 process", "ended")
@@ -79,7 +85,7 @@ func TestRecipesForAnAgent(t *testing.T) {
 		s.write("my-agent", "#!/bin/sh\n"+hangs)
 		cancel(s.command("sh", "-c", "PATH=$PATH:.; "+codeBlock(s, "containment.md", "my-agent")), 0)
 
-		s.write("contained-shell", codeBlock(s, "containment.md", "--stop-on-cancel --no-fail"))
+		s.write("contained-shell", strings.Replace(shell, "--stop", "--stop-on-cancel", 1))
 		s.sh(`./contained-shell -c 'sleep 900 >/dev/null 2>&1 & echo $! >server'`).exits(s, 0)
 		cancel(s.command("./contained-shell", "-c", hangs), 1)
 		s.expectOnly(s.pid("server"))

@@ -49,7 +49,8 @@ type Tree struct {
 
 // Start starts cmd as cmd.Start would, but contained. Use the Tree in place of cmd.Wait.
 // cmd.Process is the command's own process. cmd.ProcessState is never set. On macOS cmd.Process is a bare pid, so do not
-// signal it after the command has ended.
+// signal it after the command has ended. Elsewhere it holds a descriptor or a handle for as long as you keep cmd, unless
+// you call cmd.Process.Release after [Tree.Wait].
 //
 // If cmd comes from [exec.CommandContext], the end of that context calls cmd.Cancel, which by default kills the command.
 // When the command has ended or cmd.WaitDelay has passed, the whole tree is stopped.

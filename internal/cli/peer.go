@@ -46,7 +46,7 @@ var peerDefaults = map[string]string{"web.listen-address": ":9256", "groups.thre
 // parse is app.Parse for our own command line, or for the peer's.
 func parse(app *kingpin.Application, args []string, stderr io.Writer) (command string, err error) {
 	flags := slices.Concat(app.Model().Flags, app.GetCommand("serve").Model().Flags)
-	if isPeers(app, flags, args) {
+	if isPeers(app, args) {
 		if args, err = translate(flags, args, stderr); err != nil {
 			return "", err
 		}
@@ -54,16 +54,18 @@ func parse(app *kingpin.Application, args []string, stderr io.Writer) (command s
 	return app.Parse(spellSwitches(app.Model(), args))
 }
 
-// isPeers reports whether the arguments of serve have one of the peer's own flags, or a long flag with one dash.
-func isPeers(app *kingpin.Application, ours []*kingpin.FlagModel, args []string) bool {
+// sharedFlags are the flags that both programs have.
+var sharedFlags = []string{"web.listen-address", "web.telemetry-path", "web.config.file", "version", "help"}
+
+// isPeers reports whether the arguments of serve have one of the peer's own flags, or a shared flag with one dash.
+func isPeers(app *kingpin.Application, args []string) bool {
 	for _, arg := range args {
 		name, _, _ := strings.Cut(strings.TrimLeft(arg, "-"), "=")
 		_, isOwn := peerFlags[name]
 		switch {
 		case arg == "--" || arg != "serve" && app.GetCommand(arg) != nil:
 			return false
-		case strings.HasPrefix(arg, "-") && isOwn,
-			strings.HasPrefix(arg, "-"+name) && slices.ContainsFunc(ours, func(f *kingpin.FlagModel) bool { return f.Name == name }):
+		case strings.HasPrefix(arg, "-") && isOwn, strings.HasPrefix(arg, "-"+name) && slices.Contains(sharedFlags, name):
 			return true
 		}
 	}

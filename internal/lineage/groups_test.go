@@ -228,6 +228,7 @@ func TestAGroupWithAFixedNameIsThereFromTheStart(t *testing.T) {
 		`{name: "{{.Comm}}", comm: [mysqld, mariadbd]}`:         "",
 		`{name: "db {{.Matches.N}}", cmdline: ['db(?P<N>\d)']}`: "",
 		`{name: "db {{.Username}}", comm: [dbd]}`:               "",
+		`{name: db, comm: [a-name-of-over-15-bytes]}`:           "",
 		`{name: db, comm: [dbd], ignore: true}`:                 "",
 	} {
 		w := groupWorld(t, system.Linux, namedgroups.Defaults, "process_names: [{name: old, comm: [x]}]")

@@ -2,6 +2,7 @@ package namedgroups
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/proctreeexporter/proctree_exporter/internal/config"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/fact"
@@ -13,7 +14,7 @@ import (
 func (g *Grouper) fixedNames() (names []string) {
 	for i := range g.items {
 		item := &g.items[i]
-		if item.Ignore || item.AddsCapture {
+		if item.Ignore || item.AddsCapture || !g.mayMatchAName(item) {
 			continue
 		}
 		var text cutText
@@ -22,6 +23,13 @@ func (g *Grouper) fixedNames() (names []string) {
 		}
 	}
 	return names
+}
+
+// mayMatchAName is false if every comm of an item is longer than the name of a process can be. Its group would stay at 0
+// while the program runs.
+func (g *Grouper) mayMatchAName(item *config.Group) bool {
+	limit := g.traits.NameLimit
+	return item.Comm == nil || slices.ContainsFunc(item.Comm, func(comm string) bool { return limit == 0 || len(comm) <= limit })
 }
 
 // fixedVariables has the variables whose value an item can decide. A template fails if it uses any other value.
