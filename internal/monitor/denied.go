@@ -46,7 +46,7 @@ func describeDenial(denied snapshot.Figure) string {
 	grant := "run the exporter as root"
 	if runtime.GOOS == "linux" {
 		grant = "give the exporter CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH: add privileged.conf to its unit, " +
-			"or run its container as root (user: root) with those capabilities"
+			"or run its container as root (user: '0') with those capabilities"
 	}
 	return "Groups lack these figures of some processes, as the system denies them: " + strings.Join(names, ", ") + ". To get them, " + grant
 }

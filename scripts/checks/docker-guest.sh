@@ -192,7 +192,7 @@ swapped() {
 swapped
 await logged 'run its container as root'
 stop
-swapped --user root
+swapped --user 0
 serves '^namedprocess_namegroup_memory_bytes\{groupname="dockerd",memtype="proportionalResident"\} [1-9]'
 serves '^namedprocess_namegroup_read_bytes_total\{groupname="dockerd"\} '
 if logged 'Groups lack'; then fail "root was denied a figure"; fi
