@@ -27,6 +27,8 @@ type follower struct {
 
 	reader Reader
 	set    *descent.Set
+	// parentRow is the row of the command's parent. No process that is as old can be a descendant.
+	parentRow snapshot.Process
 	// alone says that every orphan in the group is the command's.
 	alone bool
 	// last is the last census. doubts says, by pid, why it is not certain whether a process in it descends from the command.
@@ -44,7 +46,7 @@ const (
 	commandsEnvironment
 )
 
-// begin takes a first census, and records that no process is a descendant unless it is younger than the command's parent.
+// begin takes a first census, which shows who else is in the group.
 // sole says that the caller starts no other process in the group.
 func (f *follower) begin(ctx context.Context, reader Reader, sole bool) error {
 	f.reader, f.set, f.doubts = reader, descent.New(reader.Traits, reader), map[int]string{}
@@ -58,16 +60,13 @@ func (f *follower) begin(ctx context.Context, reader Reader, sole bool) error {
 	if !listed {
 		return errNotTracked
 	}
+	f.parentRow = census.Processes[row]
 	inGroup := 0 // the caller may be one
-	f.set.Update(ctx, census, func(p *snapshot.Process) fact.Answer {
-		if p.CreatedAfter(&census.Processes[row]) {
-			return fact.Unknown
-		}
-		if p.Group == f.group {
+	for i := range census.Processes {
+		if p := &census.Processes[i]; p.State == snapshot.Alive && p.Group == f.group && !p.CreatedAfter(&f.parentRow) {
 			inGroup++
 		}
-		return fact.No
-	})
+	}
 	f.last, f.alone = census, sole && inGroup <= 1
 	return nil
 }
@@ -102,8 +101,11 @@ func (f *follower) isNew(p *snapshot.Process) bool {
 	return !listed || f.last.Processes[row].Identity() != p.Identity()
 }
 
-// claim judges a process that is newer than the first census. The environment is read only once, since an exec can change it.
+// claim reads the environment only once, since an exec can change it.
 func (f *follower) claim(p *snapshot.Process) fact.Answer {
+	if !p.CreatedAfter(&f.parentRow) {
+		return fact.No
+	}
 	if p.PPID == f.parent {
 		return fact.Yes
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/proctreeexporter/proctree_exporter/internal/dev/stage"
 	"github.com/proctreeexporter/proctree_exporter/internal/dev/table"
+	"github.com/proctreeexporter/proctree_exporter/internal/proc/fact"
 	"github.com/proctreeexporter/proctree_exporter/internal/proc/system"
 	"github.com/proctreeexporter/proctree_exporter/snapshot"
 )
@@ -181,5 +182,15 @@ func TestMacLooksAgainForTheChildOfAnOrphanThatHasExited(t *testing.T) {
 	stage.Must(t, err)
 	if members := l.Members(); len(members) != 1 || members[0].PID != 21 || l.unsettled {
 		t.Errorf("the listing is %+v", l)
+	}
+}
+
+// A teardown asks about every process, and not only about the new ones.
+func TestMacNeverClaimsAnOlderProcess(t *testing.T) {
+	m := newMac(t, 11, true)
+	m.environments[11] = ""
+	m.Exit(10) // so this process is the only orphan in its group
+	if answer := m.claim(m.Rows[11]); answer != fact.No {
+		t.Errorf("the answer about this process is %v", answer)
 	}
 }
