@@ -6,6 +6,7 @@ import (
 	_ "embed"
 	"io"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"strings"
 
@@ -17,6 +18,10 @@ import (
 
 //go:embed VERSION
 var release string
+
+// No other goroutine may run on the main thread. Linux gives a signal to that thread even while the thread is blocked on a
+// dead file system, and the signal is then never handled.
+func init() { runtime.LockOSThread() }
 
 func main() {
 	if version.Version == "" { // not stamped by make dist

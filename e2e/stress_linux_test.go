@@ -129,6 +129,19 @@ func TestFilesThatHangAtTheStart(t *testing.T) {
 	})
 }
 
+// A read that hangs on the main thread would keep SIGTERM from being handled. Which thread a read gets cannot be staged.
+func TestNoReadCanGetTheMainThread(t *testing.T) {
+	t.Parallel()
+	isolated(t, func(t *testing.T) {
+		server := serveProcfs(t)
+		stage.Must(t, server.Cmd.Process.Signal(unix.SIGQUIT))
+		server.Wait()
+		if dump := server.Log(); !regexp.MustCompile(`(?m)^goroutine 1 .*locked to thread`).MatchString(dump) {
+			t.Errorf("the main goroutine does not keep its thread:\n%s", dump)
+		}
+	})
+}
+
 func TestALogThatNobodyReads(t *testing.T) {
 	t.Parallel()
 	isolated(t, func(t *testing.T) {

@@ -23,12 +23,6 @@ func rareSignals() []syscall.Signal {
 	return signals
 }
 
-func init() {
-	if slices.Contains(os.Args, "run") {
-		runtime.LockOSThread() // for listen
-	}
-}
-
 // signalInfo is the start of the kernel's siginfo, on a 64-bit system.
 type signalInfo struct {
 	signal, _, code, _, sender int32
@@ -39,7 +33,7 @@ type signalInfo struct {
 //
 // The command also gets the SIGINT of Ctrl-C, but not a SIGINT that another process sends to this process, and os/signal
 // cannot tell the two apart. The kernel prefers to give a signal to the main thread, so that thread waits in sigtimedwait.
-// A signal that comes while the thread is not waiting still goes to os/signal.
+// A signal that comes while the thread is not waiting still goes to os/signal. Package main keeps its goroutine on that thread.
 func (r *run) listen(_ context.Context, work func()) {
 	const (
 		done         = syscall.SIGURG // the Go runtime also sends this signal, to a thread that runs
