@@ -117,12 +117,19 @@ func TestModuleTakesTheObjectsOfStartProcess(t *testing.T) {
 func TestModuleSparesTheProcessThatReusedAPid(t *testing.T) {
 	t.Parallel()
 	isolated(t, func(t *testing.T) {
+		// PowerShell is stopped while the pid is chosen, because one of its threads could take that pid and keep it.
 		launcher := stage.File(t, "launch", `
-			until [ "$!" = 5000 ]; do [ -z "$!" ] || kill $!; echo 4999 >/proc/sys/kernel/ns_last_pid; "$@" & done; wait`)
+			pid=$1; shift
+			kill -STOP $PPID
+			while grep -h ^State: /proc/$PPID/task/*/status | grep -qv stopped; do :; done
+			until [ "$!" = $pid ]; do [ -z "$!" ] || kill $!; echo $((pid - 1)) >/proc/sys/kernel/ns_last_pid; "$@" & done
+			kill -CONT $PPID
+			wait`)
 		withModule(t, fmt.Sprintf(`
-			function launch($name, $arguments) {
-				shell "exec sh %s $name $arguments"
-				while (-not (Get-ProcTreeProcess $name -Id 5000)) {}
+			function launch($name, $arguments, $id = 5000) {
+				shell "exec sh %s $id $name $arguments"
+				while (-not (Test-Path /proc/$id)) {}
+				while (-not (Get-ProcTreeProcess $name -Id $id)) {}
 			}
 			function expectSpared($stale) {
 				expect 'the test' ($stale | Test-ProcTreeProcess) False
@@ -150,7 +157,7 @@ func TestModuleSparesTheProcessThatReusedAPid(t *testing.T) {
 			$started = shell 'exec sleep 900'
 			$started.Kill()
 			$started.WaitForExit()
-			sh -c "echo $($started.Id - 1) >/proc/sys/kernel/ns_last_pid; sleep 900 >/dev/null 2>&1 &"
+			$null = launch sleep 900 $started.Id
 			expect 'the test' ($started | Test-ProcTreeProcess) False
 			$started | Stop-ProcTree
 			expect 'the stranger' (Test-ProcTreeProcess $started.Id) True`, launcher))

@@ -251,6 +251,7 @@ func TestLoadLeavesNothingBehind(t *testing.T) {
 			isolated(t, func(t *testing.T) {
 				stage.Crowd(t, 20)
 				server := stage.Serve(t, flags...)
+				server.Scrape(t) // the first compressed answer makes the compressor, which stays
 				before := underLoad(t, server, 50, 4)
 				underLoad(t, server, 50, 20)
 				after := underLoad(t, server, 1, 10_000)
