@@ -70,7 +70,11 @@ func TestOneScrapeOfGroupsCanBePrinted(t *testing.T) {
 func TestABadCommandLineOfProcessExporterIsRefused(t *testing.T) {
 	t.Parallel()
 	for line, want := range map[string]string{
-		"-config.file a":              "unknown short flag",
+		"-config.file a":              "write -config.file as --config.file",
+		"check-config -config.path=a": "write -config.path as --config.file",
+		"census --threads":            "write --threads as --groups.threads",
+		"census -orphans":             "write -orphans as --orphans",
+		"census --orphans --typo":     "unknown long flag '--typo'",
 		"-config.path":                "needs an argument",
 		"-procnames a -typo":          "not defined: -typo",
 		"-threads=maybe":              "-threads",

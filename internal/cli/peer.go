@@ -43,17 +43,6 @@ var peerFlags = map[string]struct {
 // peerDefaults are the peer's defaults that differ from those of serve. It has wait channels even with -threads=false.
 var peerDefaults = map[string]string{"web.listen-address": ":9256", "groups.threads": "true", "groups.smaps": "true", "wait-channels": "true"}
 
-// parse is app.Parse for our own command line, or for the peer's.
-func parse(app *kingpin.Application, args []string, stderr io.Writer) (command string, err error) {
-	flags := slices.Concat(app.Model().Flags, app.GetCommand("serve").Model().Flags)
-	if isPeers(app, args) {
-		if args, err = translate(flags, args, stderr); err != nil {
-			return "", err
-		}
-	}
-	return app.Parse(spellSwitches(app.Model(), args))
-}
-
 // sharedFlags are the flags that both programs have.
 var sharedFlags = []string{"web.listen-address", "web.telemetry-path", "web.config.file", "version", "help"}
 
@@ -73,7 +62,7 @@ func isPeers(app *kingpin.Application, args []string) bool {
 }
 
 // translate parses the arguments as the peer does, with Go's flag package. Our own flags may be among them.
-func translate(ours []*kingpin.FlagModel, args []string, stderr io.Writer) ([]string, error) {
+func translate(app *kingpin.Application, args []string, stderr io.Writer) ([]string, error) {
 	values, set := maps.Clone(peerDefaults), flag.NewFlagSet(program, flag.ContinueOnError)
 	set.SetOutput(io.Discard)
 	define := func(name, sets string, isSwitch bool) {
@@ -92,7 +81,7 @@ func translate(ours []*kingpin.FlagModel, args []string, stderr io.Writer) ([]st
 		define(name, f.sets, f.isSwitch)
 	}
 	define("h", "help", true)
-	for _, f := range ours {
+	for _, f := range slices.Concat(app.Model().Flags, app.GetCommand("serve").Model().Flags) {
 		if set.Lookup(f.Name) == nil {
 			define(f.Name, f.Name, f.IsBoolFlag())
 		}
@@ -121,26 +110,6 @@ func translate(ours []*kingpin.FlagModel, args []string, stderr io.Writer) ([]st
 		translated = append(translated, "--"+name+"="+values[name])
 	}
 	return translated, nil
-}
-
-// spellSwitches rewrites --switch=true and --switch=false, which kingpin refuses, as --switch and --no-switch.
-func spellSwitches(app *kingpin.ApplicationModel, args []string) []string {
-	flags := slices.Clone(app.Flags)
-	for _, cmd := range app.Commands {
-		flags = append(flags, cmd.Flags...)
-	}
-	spelled := slices.Clone(args)
-	for i, arg := range args {
-		if arg == "--" {
-			break
-		}
-		name, value, _ := strings.Cut(arg, "=")
-		on, err := strconv.ParseBool(value)
-		if err == nil && slices.ContainsFunc(flags, func(f *kingpin.FlagModel) bool { return "--"+f.Name == name && f.IsBoolFlag() }) {
-			spelled[i] = map[bool]string{true: "--", false: "--no-"}[on] + name[2:]
-		}
-	}
-	return spelled
 }
 
 // peerOptions holds the peer's flags for which serve has no flag of its own.
