@@ -57,15 +57,18 @@ func (s *procfs) census(ctx context.Context) (*Census, error) {
 	if err != nil {
 		return nil, err
 	}
-	entries, err := s.entries()
+	// CPU clocks are addressed by the pids of the reader's own namespace, so rows of a foreign mount cannot be reused.
+	// A census that runs at the same time as another census also reads all rows.
+	reuse := s.kept != nil && !m.self.Foreign && s.kept.mu.TryLock()
+	if reuse {
+		defer s.kept.mu.Unlock()
+	}
+	entries, err := s.entries(reuse)
 	if err != nil {
 		return nil, err
 	}
 	var rows []Process
-	// CPU clocks are addressed by the pids of the reader's own namespace, so rows of a foreign mount cannot be reused.
-	// A census that runs at the same time as another census also reads all rows.
-	if s.kept != nil && !m.self.Foreign && s.kept.mu.TryLock() {
-		defer s.kept.mu.Unlock()
+	if reuse {
 		rows, err = s.readChangedRows(ctx, m, entries)
 	} else {
 		rows, err = s.readRows(ctx, m, pidsOfEntries(entries))

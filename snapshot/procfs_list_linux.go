@@ -22,19 +22,25 @@ const (
 type entry struct {
 	pid   int
 	inode uint64
+	clock int64 // its CPU clock, or 0 if that was not read
 }
 
-// entries lists the processes in the mount, which the kernel gives in ascending order.
-func (s *procfs) entries() ([]entry, error) {
+// entries lists the processes in the mount, which the kernel gives in ascending order. A CPU clock is cheapest to read
+// here, while the kernel's data on the process is still in the processor's cache.
+func (s *procfs) entries(withClocks bool) ([]entry, error) {
 	dir, err := os.Open(s.root)
 	if err != nil {
 		return nil, err
 	}
 	defer dir.Close()
 	entries := make([]entry, 0, withRoom(int(s.lastCount.Load())))
-	err = eachNumberedEntry(int(dir.Fd()), make([]byte, 16<<10), func(name []byte, inode uint64) bool {
+	err = eachNumberedEntry(int(dir.Fd()), make([]byte, 4<<10), func(name []byte, inode uint64) bool {
 		if pid, err := strconv.Atoi(string(name)); err == nil {
-			entries = append(entries, entry{pid, inode})
+			e := entry{pid: pid, inode: inode}
+			if withClocks {
+				e.clock = cpuClock(pid)
+			}
+			entries = append(entries, e)
 		}
 		return true
 	})
@@ -65,7 +71,7 @@ func eachNumberedEntry(dir int, buf []byte, visit func(name []byte, inode uint64
 func withRoom(last int) int { return last + last/32 + 64 }
 
 func (s *procfs) list() ([]int, error) {
-	entries, err := s.entries()
+	entries, err := s.entries(false)
 	return pidsOfEntries(entries), err
 }
 

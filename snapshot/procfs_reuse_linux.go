@@ -15,7 +15,7 @@ import (
 // maxRowAge is the longest that a row is reused.
 const maxRowAge = 5 * time.Minute
 
-// keptRows is the last census, with the marks that show whether each row is still valid. A process whose CPU clock has not
+// keptRows is the last census, with the entries that show whether each row is still valid. A process whose CPU clock has not
 // changed has not run. So the process has not exited, called exec, or changed its own attributes.
 //
 // The clock has two gaps. It moves only when a woken process leaves its CPU, or at its first tick there. And a virtual machine
@@ -27,15 +27,9 @@ type keptRows struct {
 	taken time.Time
 	// reclaims is the result of reclaimCounters, taken before the rows were read.
 	reclaims string
-	// rows has the row for each mark. It is zero for a process that was omitted.
-	marks []mark
-	rows  []Process
-}
-
-// mark is the directory entry and the CPU clock of a process, taken just before its row was read.
-type mark struct {
-	entry
-	clock int64 // 0 if it could not be read
+	// rows has the row for each entry, and was read after it. It is zero for a process that was omitted.
+	entries []entry
+	rows    []Process
 }
 
 // cpuClock returns the nanoseconds for which a process has run, or 0. It needs no privilege, and never blocks.
@@ -84,17 +78,16 @@ func (s *procfs) readChangedRows(ctx context.Context, m procMount, entries []ent
 	kept, now, reclaims := s.kept, time.Now(), s.reclaimCounters()
 	stepped := kept.units != m.linuxUnits // the wall clock was set, which changes every StartTime
 	if stepped || !hasSteadyClock() {
-		kept.marks = nil
+		kept.entries = nil
 	}
-	marks, rows, rested := make([]mark, len(entries)), make([]Process, len(entries)), make([]bool, len(entries))
+	rows, rested := make([]Process, len(entries)), make([]bool, len(entries))
 	var due []int
 	old := 0
 	for i, e := range entries {
-		marks[i] = mark{e, cpuClock(e.pid)}
-		for old < len(kept.marks) && kept.marks[old].pid < e.pid {
+		for old < len(kept.entries) && kept.entries[old].pid < e.pid {
 			old++
 		}
-		rested[i] = old < len(kept.marks) && kept.marks[old] == marks[i] && marks[i].clock != 0 && mayRest(&kept.rows[old], kept.taken, now)
+		rested[i] = old < len(kept.entries) && kept.entries[old] == e && e.clock != 0 && mayRest(&kept.rows[old], kept.taken, now)
 		if rested[i] && reclaims == kept.reclaims {
 			rows[i] = kept.rows[old]
 			rows[i].Reused = true
@@ -105,14 +98,14 @@ func (s *procfs) readChangedRows(ctx context.Context, m procMount, entries []ent
 	if err := s.readInto(ctx, m, entries, due, rows); err != nil {
 		return nil, err
 	}
-	if err := s.readInto(ctx, m, entries, kept.mayHaveLostParent(marks, rows), rows); err != nil {
+	if err := s.readInto(ctx, m, entries, kept.mayHaveLostParent(entries, rows), rows); err != nil {
 		return nil, err
 	}
 	for i := range rows {
 		rows[i].Rested = rested[i]
 	}
 	kept.units, kept.taken, kept.reclaims = m.linuxUnits, now, reclaims
-	kept.marks, kept.rows = marks, append(kept.rows[:0], rows...)
+	kept.entries, kept.rows = entries, append(kept.rows[:0], rows...)
 	return rows, nil
 }
 
@@ -141,9 +134,9 @@ func mayRest(p *Process, last, now time.Time) bool {
 }
 
 // mayHaveLostParent lists the reused rows whose parent is not proven to be the same live process as before.
-func (k *keptRows) mayHaveLostParent(marks []mark, rows []Process) (positions []int) {
-	rowOf := func(marks []mark, rows []Process, pid int) *Process {
-		if i, listed := slices.BinarySearchFunc(marks, pid, func(m mark, pid int) int { return m.pid - pid }); listed {
+func (k *keptRows) mayHaveLostParent(entries []entry, rows []Process) (positions []int) {
+	rowOf := func(entries []entry, rows []Process, pid int) *Process {
+		if i, listed := slices.BinarySearchFunc(entries, pid, func(e entry, pid int) int { return e.pid - pid }); listed {
 			return &rows[i]
 		}
 		return &Process{}
@@ -156,8 +149,8 @@ func (k *keptRows) mayHaveLostParent(marks []mark, rows []Process) (positions []
 			continue
 		}
 		if p.PPID != ppid {
-			ppid, parent = p.PPID, rowOf(marks, rows, p.PPID)
-			same = parent.State == Alive && parent.Activity != ActivityExiting && parent.Identity() == rowOf(k.marks, k.rows, ppid).Identity()
+			ppid, parent = p.PPID, rowOf(entries, rows, p.PPID)
+			same = parent.State == Alive && parent.Activity != ActivityExiting && parent.Identity() == rowOf(k.entries, k.rows, ppid).Identity()
 		}
 		if !same || parent.Start > p.Start {
 			positions = append(positions, i)
