@@ -121,6 +121,7 @@ static __always_inline int write_row(struct bpf_iter__task *ctx, int has_loop)
 	if (task != leader && !execing && !(task->exit_state && leader->signal == signal))
 		return NEXT;
 
+	preload_next(leader);
 	struct row row = {};
 	struct task_struct *parent = leader->real_parent;
 	describe(&row, leader, parent, has_loop);

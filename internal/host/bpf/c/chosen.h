@@ -15,6 +15,7 @@ static __always_inline __u32 chosen_pid(struct task_struct *task)
 {
 	if (!task || task != task->group_leader)
 		return 0;
+	preload_next(task);
 	__u32 pid = number_of(task->thread_pid), bit = pid % CHOSEN_BITS;
 	return chosen[bit / 8] & 1 << bit % 8 ? pid : 0;
 }

@@ -182,7 +182,7 @@ struct task_struct {
 	int exit_state, exit_code, tgid;
 	struct task_struct *real_parent, *group_leader;
 	struct pid *thread_pid;
-	struct list_head thread_node;
+	struct list_head tasks, thread_node;
 	struct signal_struct *signal;
 	struct sighand_struct *sighand;
 	struct mm_struct *mm;

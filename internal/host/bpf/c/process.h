@@ -55,6 +55,13 @@ static __always_inline __u32 pid_of(struct task_struct *task)
 	return number_of(task->signal->pids[PIDTYPE_TGID]);
 }
 
+// Most of a pass is spent waiting for memory. The next processes in the kernel's list usually have the next pids, so
+// this starts to load them early. The value is not used. Only a leader is in that list.
+static __always_inline void preload_next(struct task_struct *leader)
+{
+	asm volatile("" : : "r"(leader->tasks.next->next->next));
+}
+
 static __always_inline __u64 ticks(__u64 since_boot)
 {
 	return (since_boot + reader.boot_offset) / NSEC_PER_TICK;
