@@ -18,8 +18,9 @@ func parse(app *kingpin.Application, args []string, stderr io.Writer) (command s
 			return "", err
 		}
 	}
-	flags := app.Model().Flags
-	for _, cmd := range app.Model().Commands {
+	model := app.Model()
+	flags := model.Flags
+	for _, cmd := range model.Commands {
 		flags = append(flags, cmd.Flags...)
 	}
 	if command, err = app.Parse(spellSwitches(flags, args)); err != nil {
